@@ -1,0 +1,241 @@
+"""Reading lines and writing atomically: the one place where bytes become text."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import os
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO, Any, cast
+
+from nmt.errors import ConfigError, DataError, OutputError
+
+PathLike = str | os.PathLike[str]
+
+MAX_LINE_CHARS = 1_000_000
+
+_COMPRESSION: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF8: "utf-8-sig",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+@dataclass(frozen=True)
+class Input:
+    """A file to read, which may be compressed or be a member of a zip archive."""
+
+    path: Path
+    encoding: str = "utf-8"
+    member: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.member}" if self.member else str(self.path)
+
+    @property
+    def name(self) -> Path:
+        """The file's name without the ending of its compression."""
+        name = Path(Path(self.member or self.path).name)
+        return name.with_suffix("") if name.suffix.lower() in _COMPRESSION else name
+
+    @property
+    def suffix(self) -> str:
+        return self.name.suffix.lower()
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        try:
+            if self.member:
+                with zipfile.ZipFile(self.path) as archive, archive.open(self.member) as stream:
+                    yield stream
+            else:
+                with _COMPRESSION.get(self.path.suffix.lower(), open)(self.path, "rb") as stream:
+                    yield stream
+        except FileNotFoundError:
+            raise DataError(f"{self} does not exist. Check the path.") from None
+        except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+            raise DataError(f"{self} cannot be read: {reason(error)}.") from None
+
+    def head(self) -> bytes:
+        """The first bytes, where a format may declare its encoding."""
+        with self.open() as stream:
+            return stream.read(4096)
+
+    def in_own_style(self, lines: Iterable[str]) -> str:
+        """New content for this file, with its line ends and its byte-order mark if it has one."""
+        text = "".join(line + "\n" for line in lines)
+        if next(self.chunks()).partition("\n")[0].endswith("\r"):
+            text = text.replace("\n", "\r\n")
+        return "\ufeff" * self.head().startswith(tuple(_MARKS)) + text
+
+    def declaring(self, encoding: bytes) -> "Input":
+        """This file in the encoding that it declares in ASCII, unless the user named another."""
+        name = encoding.decode("ascii", "replace")
+        try:
+            usable = "a".encode(name) == b"a" and self.encoding == "utf-8"
+        except LookupError:
+            usable = False
+        return replace(self, encoding=name) if usable else self
+
+    def chunks(self) -> Iterator[str]:
+        with self.open() as stream:
+            yield from _decode(stream, str(self), self.encoding)
+
+    def text(self) -> str:
+        return "".join(self.chunks())
+
+    def blocks(self) -> Iterator[list[str]]:
+        """The lines, several at a time."""
+        return _split(self.chunks(), str(self))
+
+    def lines(self) -> Iterator[str]:
+        for block in self.blocks():
+            yield from block
+
+
+def read_lines(path: PathLike, encoding: str = "utf-8") -> list[str]:
+    """Every line of a file that must hold some text."""
+    lines = list(Input(Path(path), encoding).lines())
+    if not any(line.strip() for line in lines):
+        raise DataError(f"{path} is empty. Give a file with one sentence on each line.")
+    refuse_carriage_returns(str(path), lines)
+    return lines
+
+
+def refuse_carriage_returns(name: str, lines: list[str]) -> None:
+    """A file that is one line full of carriage returns may or may not be meant as many."""
+    if len(lines) == 1 and lines[0].count("\r") > 1:
+        raise DataError(
+            f"{name} has carriage returns but no line feeds. Save it with LF or CRLF line ends."
+        )
+
+
+def stream_blocks(stream: IO[bytes], name: str, encoding: str = "utf-8") -> Iterator[list[str]]:
+    """The lines of a pipe. Each block holds those that have arrived, without waiting for more."""
+    return _split(_decode(stream, name, encoding), name)
+
+
+def _decode(stream: IO[bytes], name: str, encoding: str) -> Iterator[str]:
+    read = cast(io.BufferedIOBase, stream).read1
+    data = read(1 << 16)
+    while any(mark.startswith(data) and mark != data for mark in _MARKS) and (more := read(4)):
+        data += more
+    encoding = next((codec for mark, codec in _MARKS.items() if data.startswith(mark)), encoding)
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise ConfigError(f"--encoding {encoding} is unknown. Try utf-8 or cp1252.") from None
+    decoder = codecs.getincrementaldecoder(encoding)()
+    line = 1
+    while True:
+        try:
+            text = decoder.decode(data, final=not data)
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                line += error.object[: error.start].decode(error.encoding, "ignore").count("\n")
+            raise DataError(
+                f"{name}, line {line}: these bytes are not {encoding.removesuffix('-sig')}. "
+                "Name the file's encoding with --encoding, such as --encoding cp1252."
+            ) from None
+        if line == 1 and text.partition("\n")[0].count("\0") > 2:
+            raise DataError(
+                f"{name}, line 1: it is full of NUL bytes, so it is not {encoding} text. "
+                "Name the file's encoding with --encoding, such as --encoding utf-16-le."
+            )
+        line += text.count("\n")
+        yield text
+        if not data:
+            return
+        data = read(1 << 16)
+
+
+def _split(chunks: Iterable[str], name: str) -> Iterator[list[str]]:
+    """Only a line feed ends a line: any other break would misalign a parallel corpus."""
+    rest, count = "", 0
+    for chunk in chunks:
+        *lines, rest = (rest + chunk).split("\n")
+        if len(lines[0] if lines else rest) > MAX_LINE_CHARS:
+            raise DataError(
+                f"{name}, line {count + 1}: it is longer than the limit of {MAX_LINE_CHARS:,} "
+                "characters. Put each sentence or paragraph on a line of its own."
+            )
+        if lines:
+            count += len(lines)
+            yield [line.removesuffix("\r") for line in lines]
+    if rest:
+        yield [rest.removesuffix("\r")]
+
+
+def reason(error: BaseException) -> str:
+    """An error's text without its number."""
+    return getattr(error, "strerror", None) or str(error) or type(error).__name__
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[None]:
+    """Turn a failure to write, such as a full disk, into a clear error."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise OutputError(
+            f"{path} cannot be written: {reason(error)}. "
+            "Make room or choose another place, then run the command again."
+        ) from None
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[IO[bytes]]:
+    """Write a file that appears whole or not at all. Its ending decides its compression."""
+    target = Path(path)
+    with writing(path):
+        if target.exists() and not target.is_file():  # A device or a pipe cannot be replaced.
+            with target.open("wb") as device:
+                yield device
+            return
+        target = target.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+        try:
+            with partial.open("wb") as stream:
+                if compress := _COMPRESSION.get(target.suffix.lower()):
+                    with compress(stream, "wb") as compressed:
+                        yield compressed
+                else:
+                    yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def write_file(path: PathLike, content: bytes | str) -> None:
+    with replacing(path) as stream:
+        stream.write(content.encode() if isinstance(content, str) else content)
+
+
+def remove_partials(folder: Path) -> None:
+    """Remove what a killed process left of its attempts to write files here."""
+    for partial in folder.glob(".*.*.partial"):
+        partial.unlink()
+
+
+def refuse_overwrite(output: PathLike, inputs: Iterable[PathLike | None]) -> None:
+    """Refuse an output that is one of the inputs, under any name."""
+    if not os.path.isfile(output):
+        return
+    for path in inputs:
+        if path is not None and os.path.isfile(path) and os.path.samefile(output, path):
+            raise ConfigError(f"The output {output} is also an input. Choose another name for -o.")
