@@ -1,0 +1,1 @@
+"""Text before and after the model: subwords, sentences, casing and protected spans."""
