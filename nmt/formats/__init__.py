@@ -1,0 +1,1 @@
+"""File formats, as corpora to train on and as documents to translate."""

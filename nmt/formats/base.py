@@ -1,0 +1,176 @@
+"""What all formats share: pairs, the user's choices, and picking two sides out of several."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from nmt.config import suggestion
+from nmt.errors import ConfigError, DataError
+from nmt.text import languages
+
+Pair = tuple[str, str]
+
+_SOURCE_WORDS = {"source", "src", "original", "input", "msgid", "term", "quelle"}
+_TARGET_WORDS = {"target", "tgt", "trg", "translation", "translated", "output", "msgstr", "ziel"}
+_PLAIN_WORDS = {"text", "sentence", "segment", "string", "term", "lang", "language"}
+_COUNTERS = {"id", "no", "nr"}  # These are also Indonesian, Norwegian and South Ndebele.
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user said about a file. None leaves it to the file."""
+
+    source_lang: str | None = None
+    target_lang: str | None = None
+    columns: Sequence[str | int] | None = None
+    header: bool | None = None
+    separator: str | None = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A corpus whose pairs are still to be read, once."""
+
+    pairs: Iterator[Pair]
+    source_lang: str | None = None
+    target_lang: str | None = None
+
+
+class Document(Protocol):
+    """A file whose text can be replaced."""
+
+    def segments(self) -> list[str]:
+        """The texts that lack a translation. Inline codes stand as private-use characters."""
+
+    def render(self, translations: Sequence[str]) -> str:
+        """The whole file, with a translation for each segment."""
+
+
+def _words(heading: str) -> list[str]:
+    return re.findall(r"[^\W_]+", heading.casefold())
+
+
+def heading_language(heading: str) -> str | None:
+    """The language code in a heading such as de-DE, German, text_de or English (US)."""
+    if languages.named_by(heading):
+        return heading.strip() if re.search("[-_]", heading) else languages.primary(heading)
+    words = [w for w in _words(re.sub(r"\(\w\w\)", "", heading)) if w not in _PLAIN_WORDS]
+    words = [word for word in words if word not in _SOURCE_WORDS | _TARGET_WORDS]
+    if len(words) == 1 and words[0] not in _COUNTERS and not re.search(r"[.!?,]", heading):
+        return languages.named_by(words[0])
+    return None
+
+
+def _role(heading: str) -> int | None:
+    words = set(_words(heading))
+    rest = {w for w in words - _PLAIN_WORDS if w in _COUNTERS or not languages.named_by(w)}
+    if words & {"lang", "language"} or re.search(r"[.!?,]", heading):
+        return None
+    if rest and rest <= _TARGET_WORDS:
+        return 1
+    return 0 if words & _SOURCE_WORDS and rest <= _SOURCE_WORDS else None
+
+
+def looks_like_header(cells: Sequence[str], choices: Choices) -> bool:
+    folded = [cell.strip().casefold() for cell in cells]
+    names = [str(c).casefold() for c in choices.columns or () if not str(c).isdecimal()]
+    if names:
+        return any(name in folded for name in names) or _find_language(names[0], cells) is not None
+    wanted = [languages.tag(x) for x in (choices.source_lang, choices.target_lang) if x]
+    found = {languages.tag(x) for x in map(heading_language, cells) if x} | {*wanted} & {*folded}
+    roles = {_role(cell) for cell in cells} - {None}
+    plain = {cell for cell in folded if cell in _PLAIN_WORDS | {"id", "key"}}
+    return len(found - plain) + len(roles) + len(plain) >= 2
+
+
+def _find_language(code: str, headings: Sequence[str]) -> int | None:
+    found = languages.matching(code, [heading_language(h) or h for h in headings])
+    return found[0] if len(found) == 1 else None
+
+
+def find_column(column: str | int, headings: Sequence[str], where: str) -> int:
+    """The place of a column given by its name, its language, or its number from 1."""
+    name = str(column).strip()
+    folded = [heading.strip().casefold() for heading in headings]
+    if name.isdecimal():
+        if 1 <= int(name) <= len(headings):
+            return int(name) - 1
+        raise ConfigError(f"{where} has columns 1 to {len(headings)}, so --columns {name} is none.")
+    if folded.count(name.casefold()) == 1:
+        return folded.index(name.casefold())
+    if (index := _find_language(name, headings)) is not None:
+        return index
+    hint = suggestion(name, headings) if any(headings) else "It has no header, so give numbers."
+    raise ConfigError(f"{where} has no single column {name!r} for --columns. {hint}")
+
+
+@dataclass(frozen=True)
+class Sides:
+    source: int
+    target: int
+    source_lang: str | None
+    target_lang: str | None
+
+
+def pick_sides(
+    headings: Sequence[str], choices: Choices, where: str, texts: Iterable[int] | None = None
+) -> Sides:
+    """Source and target among named columns. `texts` are those that hold text, not ids."""
+    codes = [heading_language(heading) for heading in headings]
+    wanted = (choices.source_lang, choices.target_lang)
+    candidates = list(range(len(headings)) if texts is None else texts)
+    named = [i for i, code in enumerate(codes) if code]
+    if len(named) > 2 or len(candidates) >= 2:
+        named = [i for i in named if headings[i].casefold() not in _COUNTERS or len(codes) == 2]
+    picked: list[int | None]
+    if choices.columns:
+        picked = [find_column(column, headings, where) for column in choices.columns]
+        if len(picked) != 2 or picked[0] == picked[1]:
+            raise ConfigError("--columns takes two different columns: the source, then the target.")
+    else:
+        picked = [_find_language(code, headings) if code else None for code in wanted]
+        roles = [_role(heading) for heading in headings]
+        for side in (0, 1):
+            if picked[side] is None and roles.count(side) == 1 and roles.index(side) not in picked:
+                picked[side] = roles.index(side)
+        rest = [i for i in (named if len(named) >= 2 else candidates) if i not in picked]
+        if len(rest) == picked.count(None):
+            picked = [rest.pop(0) if index is None else index for index in picked]
+    source, target = picked
+    clash = not choices.columns and any(
+        want and i is not None and (code := codes[i]) and not languages.matching(want, [code])
+        for want, i in zip(wanted, picked, strict=True)
+    )
+    if source is None or target is None or source == target or clash:
+        listed = ", ".join(headings) if any(headings) else f"{len(headings)} columns and no header"
+        asked = " and ".join(filter(None, wanted)) if any(headings) else ""
+        raise DataError(
+            f"{where} has {listed}: which are the {asked or 'source and the target'}? "
+            "Say so with --source-lang and --target-lang, or with --columns, as in --columns 1 2."
+        )
+    return Sides(source, target, wanted[0] or codes[source], wanted[1] or codes[target])
+
+
+def oriented(
+    pairs: Iterator[Pair], first: str | None, second: str | None, choices: Choices, where: str
+) -> Reading:
+    """Pairs in the languages that their file names, turned round if the user wants that."""
+    wanted = (choices.source_lang, choices.target_lang)
+
+    def agreement(found: tuple[str | None, str | None]) -> int:
+        """-1 for a clash, and otherwise more for closer matches."""
+        both = [(w, f) for w, f in zip(wanted, found, strict=True) if w and f]
+        if any(not languages.matching(w, [f]) for w, f in both):
+            return -1
+        return sum(1 + (languages.tag(w) == languages.tag(f)) for w, f in both)
+
+    straight, turned = agreement((first, second)), agreement((second, first))
+    if turned > max(straight, 0):
+        return Reading(((b, a) for a, b in pairs), wanted[0] or second, wanted[1] or first)
+    if straight < 0:
+        raise DataError(
+            f"{where} is {first or '?'} to {second or '?'}, but {wanted[0] or '?'} to "
+            f"{wanted[1] or '?'} is wanted. Check the files, --source-lang and --target-lang."
+        )
+    return Reading(pairs, wanted[0] or first, wanted[1] or second)

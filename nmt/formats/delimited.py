@@ -1,0 +1,140 @@
+"""CSV and TSV as text: finding the separator and the quoting, and reading and writing rows."""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from nmt.errors import ConfigError, DataError
+from nmt.files import Input
+
+_SEPARATORS = "\t;,|"
+_HEAD_ROWS = 200
+_DECLARATION = re.compile(r'"?sep=(.)"?', re.IGNORECASE)
+_NUMBER = re.compile(r"[-+][\d.,]*")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+    # The lines that the row was read from, in a text file.
+    raw: str = ""
+
+
+def as_text(cell: str) -> str:
+    """An apostrophe keeps a spreadsheet from taking text for a formula."""
+    risky = cell.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(cell)
+    return "'" + cell if risky else cell
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    quoted: bool = True
+
+    def rows(self, file: Input) -> Iterator[Row]:
+        if not self.quoted:
+            for number, line in enumerate(file.lines(), 1):
+                yield Row(number, line.split(self.separator), line)
+            return
+        taken: list[str] = []
+
+        def lines() -> Iterator[str]:
+            for line in file.lines():
+                taken.append(line)
+                yield line.replace("\r", " ") + "\n"
+
+        reader = csv.reader(lines(), delimiter=self.separator, strict=True, skipinitialspace=True)
+        try:
+            for cells in reader:
+                yield Row(reader.line_num - len(taken) + 1, cells, "\n".join(taken))
+                taken.clear()
+        except csv.Error as error:
+            raise DataError(
+                f"{file}, line {reader.line_num - len(taken) + 1}: a quoted cell is broken "
+                f"({error}). Put the whole cell in quotes and double those inside it, or name "
+                "another --separator."
+            ) from None
+
+    def line(self, cells: Sequence[str]) -> str:
+        """A row without its line end."""
+        if not self.quoted:
+            return self.separator.join(cells)
+        out = io.StringIO()
+        csv.writer(out, delimiter=self.separator).writerow(cells)
+        return out.getvalue().removesuffix("\r\n")
+
+
+def find_dialect(file: Input, separator: str | None) -> Dialect:
+    """The separator is the one that cuts the most rows into equally many cells."""
+    first = next(file.lines(), "")
+    if separator is None and (declared := _DECLARATION.fullmatch(first)):
+        separator = declared[1]
+    separator = "\t" if separator in ("tab", "\\t") else separator
+    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+        raise ConfigError(f"--separator takes one character, or the word tab, not {separator!r}.")
+    if separator is None:
+        fits = {x: _regularity(Dialect(x, x != "\t"), file) for x in _SEPARATORS}
+        usual = "," if file.suffix == ".csv" else "\t"
+        best = [x for x, fit in fits.items() if fit == max(fits.values()) > (0.5, 0)]
+        # Sentences hold commas, but hardly ever tabs.
+        best = ["\t"] if fits["\t"][0] > 0.5 else best or [usual]
+        if len(best) > 1:
+            raise DataError(
+                f"{file}, line 1: its columns could be separated by {' or '.join(map(repr, best))}"
+                ". Say which with --separator."
+            )
+        separator = best[0]
+    return Dialect(separator, separator != "\t" or _tabs_are_quoted(file))
+
+
+def _regularity(dialect: Dialect, file: Input) -> tuple[float, int]:
+    """The share of rows that have the usual width, if that is over 1; and whether all parse."""
+    widths, whole = [], 1
+    try:
+        for row in itertools.islice(dialect.rows(file), _HEAD_ROWS):
+            if any(row.cells) and not is_declaration(row):
+                widths.append(len(row.cells))
+    except DataError:
+        whole = 0
+    # Titles above the table say nothing against a separator, unless most rows are like them.
+    table = list(itertools.dropwhile(lambda width: width == 1, widths))
+    if not table or len(widths) - len(table) > 3:
+        return 0, 0
+    width, count = Counter(table).most_common(1)[0]
+    return count / (len(table) + 1 - whole) if width > 1 else 0, whole
+
+
+def is_declaration(row: Row) -> bool:
+    return row.line == 1 and _DECLARATION.fullmatch(row.raw) is not None
+
+
+def _tabs_are_quoted(file: Input) -> bool:
+    """Most TSV takes quotes as text. A spreadsheet's puts them around cells, and always does."""
+    evidence = False
+    try:
+        for _, cells, raw in Dialect("\t").rows(file):
+            if '"' not in raw:
+                continue
+            for cell in filter(None, cells):
+                enclosed = '"' + cell.replace('"', '""') + '"' in raw
+                if ('"' in cell and not enclosed) or ("\t" in cell and "\n" in cell):
+                    return False
+                evidence = evidence or (enclosed and any(mark in cell for mark in '"\t\n'))
+        return evidence or all(
+            cell.startswith('"') or not cell or _NUMBER.fullmatch("+" + cell)
+            for row in itertools.islice(Dialect("\t", False).rows(file), _HEAD_ROWS)
+            for cell in row.cells
+        )
+    except DataError:
+        return False
+
+
+def tsv_lines(rows: Iterable[Sequence[str]]) -> Iterator[str]:
+    """Rows as a spreadsheet will show them."""
+    for cells in rows:
+        yield Dialect("\t").line([as_text(cell) for cell in cells]) + "\n"

@@ -1,0 +1,65 @@
+"""JSON Lines, flat or nested under `translation`, and other streams of such records."""
+
+import itertools
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from nmt.errors import DataError
+from nmt.files import Input
+from nmt.formats.base import Choices, Pair, Reading, pick_sides
+
+
+def read(file: Input, choices: Choices) -> Reading:
+    return read_records(_records(file), choices, str(file), "line")
+
+
+def _records(file: Input) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(file.lines(), 1):
+        if line.strip():
+            try:
+                yield number, json.loads(line)
+            except (ValueError, RecursionError) as error:
+                cause = getattr(error, "msg", "nested too deeply")
+                raise DataError(
+                    f"{file}, line {number}: this is not JSON ({cause}). Each line must be one "
+                    'object, such as {"de": "Hallo", "en": "Hello"}.'
+                ) from None
+
+
+def read_records(
+    records: Iterator[tuple[int, Any]], choices: Choices, name: str, unit: str
+) -> Reading:
+    """`records` are numbered, and `unit` says what the numbers count."""
+
+    def fields(number: int, record: Any) -> dict[str, Any]:
+        if not isinstance(record, dict):
+            raise DataError(f"{name}, {unit} {number}: expected an object with a key per language.")
+        nested = record.get("translation")
+        return nested if isinstance(nested, dict) else record
+
+    flat = ((number, fields(number, record)) for number, record in records)
+    head = list(itertools.islice(flat, 200))
+    if not head:
+        raise DataError(f"{name} is empty. Give a file with one pair on each line.")
+    keys = list({k.casefold(): k for _, record in reversed(head) for k in record}.values())
+    keys.sort(key=lambda key: [*head[0][1], key].index(key))
+    texts = [i for i, k in enumerate(keys) if any(isinstance(r.get(k), str) for _, r in head)]
+    sides = pick_sides(keys, choices, f"{name}, {unit} {head[0][0]}: the record", texts)
+
+    def text(number: int, record: dict[str, Any], key: str) -> str:
+        value = record.get(key)
+        if key not in record:
+            value = next((v for k, v in record.items() if k.casefold() == key.casefold()), None)
+        try:
+            if isinstance(value, list | dict):
+                raise ValueError
+            return ("" if value is None else str(value)).encode().decode()
+        except ValueError:
+            raise DataError(f"{name}, {unit} {number}: {key!r} is not valid text.") from None
+
+    def pairs() -> Iterator[Pair]:
+        for number, record in itertools.chain(head, flat):
+            yield text(number, record, keys[sides.source]), text(number, record, keys[sides.target])
+
+    return Reading(pairs(), sides.source_lang, sides.target_lang)

@@ -1,0 +1,158 @@
+"""gettext catalogues. polib reads them; writing changes only the lines that have to change."""
+
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import polib
+
+from nmt.errors import DataError
+from nmt.files import Input
+from nmt.formats.base import Choices, Pair, Reading, oriented
+
+_CHARSET = re.compile(r'^("Content-Type:.*charset=)([\w.-]+)', re.IGNORECASE | re.MULTILINE)
+_QUOTED = re.compile(r'\s*(#.*|(msg\w+(\[\d+\])?\s*)?"([^"\\]|\\.)*"\s*)?')
+_PERCENT = re.compile(r"%%|%(\([^()]*\)|\d+\$)?[-+#0]*[\d*]*(\.[\d*]+)?[hlLzjt]*[a-zA-Z@]|%")
+_BRACES = re.compile(r"\{\{|\}\}|\{[^{}]*\}|[{}]")
+
+
+def _load(file: Input) -> tuple[list[str], polib.POFile]:
+    if declared := _CHARSET.search(file.head().decode("ascii", "replace")):
+        file = file.declaring(declared[2].encode())
+    lines = list(file.lines())
+    # polib takes a cut-off string for a whole one.
+    broken = next((n for n, line in enumerate(lines, 1) if not _QUOTED.fullmatch(line)), None)
+    if broken is None:
+        with tempfile.TemporaryDirectory() as scratch:
+            # Given text, polib would also end lines at U+2028 and its like.
+            path = Path(scratch, "catalogue.po")
+            path.write_bytes("\n".join(line.replace("\r", " ") for line in lines).encode())
+            try:
+                catalogue = polib.pofile(str(path), encoding="utf-8")
+            except (OSError, ValueError) as error:
+                number = re.search(r"line (\d+)", str(error))
+                broken = int(number[1]) if number else 1
+    if broken is None and not catalogue and not catalogue.metadata:
+        raise DataError(f"{file} is empty: it has no msgid.")
+    if broken is None and _count(lines, r"msgid\b") != _count(lines, r"msgstr(?!\[[1-9])"):
+        broken = len(lines)
+    if broken is not None:
+        raise DataError(f"{file}, line {broken}: this is not valid PO. msgfmt --check says more.")
+    return lines, catalogue
+
+
+def _count(lines: list[str], start: str) -> int:
+    return sum(re.match(start, line.lstrip()) is not None for line in lines)
+
+
+def _languages(catalogue: polib.POFile) -> tuple[str | None, str | None]:
+    codes = (catalogue.metadata.get(key, "") for key in ("X-Source-Language", "Language"))
+    source, target = (code.partition("@")[0] or None for code in codes)
+    return source, target
+
+
+def read(file: Input, choices: Choices) -> Reading:
+    """Fuzzy and obsolete entries are not translations."""
+    _, catalogue = _load(file)
+
+    def pairs() -> Iterator[Pair]:
+        for entry in catalogue:
+            forms = [text for _, text in sorted(entry.msgstr_plural.items())]
+            if entry.obsolete or entry.fuzzy:
+                continue
+            if len(forms) != 1:
+                yield entry.msgid, forms[0] if forms else entry.msgstr
+            if forms:
+                yield entry.msgid_plural, forms[min(1, len(forms) - 1)]
+
+    return oriented(pairs(), *_languages(catalogue), choices, str(file))
+
+
+def _escape_strays(pattern: re.Pattern[str], source: str, translation: str) -> str:
+    """Double what would be read as a directive that the source does not have."""
+    allowed = [match[0] for match in pattern.finditer(source)]
+
+    def keep_or_double(match: re.Match[str]) -> str:
+        if match[0] in allowed:
+            allowed.remove(match[0])
+            return match[0]
+        return (
+            match[0] if match[0] in ("%%", "{{", "}}") else re.sub("[%{}]", r"\g<0>\g<0>", match[0])
+        )
+
+    return pattern.sub(keep_or_double, translation)
+
+
+class PoDocument:
+    def __init__(self, file: Input, choices: Choices) -> None:
+        self._file = file
+        self._lines, catalogue = _load(file)
+        self.languages = _languages(catalogue)
+        declared = re.search(r"nplurals\s*=\s*(\d)\b", catalogue.metadata.get("Plural-Forms", ""))
+        entries = [entry for entry in catalogue if not entry.obsolete and entry.msgid]
+        starts = [n for n in range(len(self._lines)) if self._starts_message(n)]
+        # For each entry with a gap: its msgid's line, and each form's source and present text.
+        self._todo: list[tuple[int, polib.POEntry, list[Pair]]] = []
+        for start, entry in zip(starts, entries, strict=True):
+            forms = [(entry.msgid, entry.msgstr)]
+            if entry.msgid_plural:
+                count = int(declared[1]) if declared else max(2, len(entry.msgstr_plural))
+                sources = [entry.msgid] * (count > 1) + [entry.msgid_plural] * max(1, count - 1)
+                forms = [(text, entry.msgstr_plural.get(i, "")) for i, text in enumerate(sources)]
+            if not all(text for _, text in forms):
+                self._todo.append((start, entry, forms))
+
+    def _starts_message(self, at: int) -> bool:
+        """Is this the line of a msgid that is not empty, as the header's is?"""
+        if not re.match(r"\s*msgid\b", self._lines[at]):
+            return False
+        end = self._skip(at + 1, r'\s*("|$)')
+        return any(not re.fullmatch(r'\s*(msgid)?\s*("")?\s*', x) for x in self._lines[at:end])
+
+    def _skip(self, at: int, pattern: str) -> int:
+        while at < len(self._lines) and re.match(pattern, self._lines[at]):
+            at += 1
+        return at
+
+    def segments(self) -> list[str]:
+        return [source for _, _, forms in self._todo for source, text in forms if not text]
+
+    def render(self, translations: Sequence[str]) -> str:
+        lines, left = list(self._lines), list(translations)
+        for start, entry, forms in reversed(self._todo):
+            new: list[str] = []
+            for index, (source, text) in reversed(list(enumerate(forms))):
+                text = text or self._safe(entry, source, left.pop())
+                key = f"msgstr[{index}]" if entry.msgid_plural else "msgstr"
+                new.insert(0, f'{key} "{polib.escape(text)}"')
+            first = self._skip(start, r"(?!\s*msgstr)")
+            lines[first : self._skip(first, r'\s*(msgstr|")')] = new
+            if not entry.fuzzy:
+                _mark_fuzzy(lines, start)
+        return self._file.in_own_style([_CHARSET.sub(r"\1UTF-8", "\n".join(lines), count=1)])
+
+    @staticmethod
+    def _safe(entry: polib.POEntry, source: str, text: str) -> str:
+        for flag in entry.flags:
+            if flag.endswith("-format") and not flag.startswith("no-"):
+                braces = "brace" in flag or flag.startswith(("csharp", "java-f"))
+                text = _escape_strays(_BRACES if braces else _PERCENT, source, text)
+        return text
+
+
+def _mark_fuzzy(lines: list[str], msgid: int) -> None:
+    at = msgid
+    while at and lines[at - 1].lstrip().startswith('"'):
+        at -= 1
+    at = at - 1 if at and lines[at - 1].lstrip().startswith("msgctxt") else msgid
+    while at and lines[at - 1].startswith("#|"):
+        at -= 1
+    first = at
+    while first and lines[first - 1].startswith("#") and not lines[first - 1].startswith("#~"):
+        first -= 1
+    flags = next((n for n in range(first, at) if lines[n].startswith("#,")), None)
+    if flags is None:
+        lines.insert(at, "#, fuzzy")
+    else:
+        lines[flags] = "#, fuzzy," + lines[flags][2:]

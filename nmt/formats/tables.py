@@ -1,0 +1,204 @@
+"""Tables (CSV, TSV and xlsx): finding the header and the columns, as a corpus or a document."""
+
+import io
+import itertools
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from nmt.errors import ConfigError, DataError
+from nmt.files import Input, reason
+from nmt.formats import archive
+from nmt.formats.base import (
+    Choices,
+    Pair,
+    Reading,
+    find_column,
+    heading_language,
+    looks_like_header,
+    pick_sides,
+)
+from nmt.formats.delimited import Row, as_text, find_dialect, is_declaration
+from nmt.text import languages
+
+_HEAD_ROWS = 200
+_MOST_TITLES = 10
+_NOT_TEXT = re.compile(r"[\W\d]*|\S*[\d_]\S*|https?://\S+|CC[- ]BY.*|CC0.*", re.DOTALL)
+
+
+def _filled(row: Row) -> int:
+    return sum(bool(cell.strip()) for cell in row.cells)
+
+
+class Table:
+    """Rows sorted into titles, a header if there is one, and data."""
+
+    def __init__(self, rows: Iterator[Row], choices: Choices, name: str) -> None:
+        self.name, self._choices = name, choices
+        rows = (row for row in rows if _filled(row) and not is_declaration(row))
+        head = list(itertools.islice(rows, _HEAD_ROWS))
+        if not head:
+            raise DataError(f"{name} is empty. Give a table with a column for each language.")
+        self.width = Counter(len(row.cells) for row in reversed(head)).most_common(1)[0][0]
+        full = min(self.width, max(2, Counter(map(_filled, head)).most_common(1)[0][0]))
+        self.header = None
+        for index, row in enumerate(head[:_MOST_TITLES] if choices.header is not False else []):
+            if looks_like_header(row.cells, choices) or (choices.header and _filled(row) >= full):
+                self.header, head = row, head[index + 1 :]
+                self.width = len(row.cells)
+                break
+            if _filled(row) >= full and len(row.cells) == self.width:
+                break
+        self.headings = [x.strip() for x in self.header.cells] if self.header else [""] * self.width
+        self.where = f"{name}, line {(self.header or head[0]).line}: the table"
+        self.head, self._rest = head, rows
+
+    def text_columns(self) -> list[int]:
+        """Those that hold sentences, and not ids, addresses, language codes or licences."""
+        columns = []
+        for index in range(self.width):
+            cells = [x for row in self.head if (x := "".join(row.cells[index : index + 1]).strip())]
+            label = len(cells) > 3 and len(set(cells)) == 1
+            if 2 * sum(not _NOT_TEXT.fullmatch(cell) for cell in cells) > len(cells) and not label:
+                columns.append(index)
+        return columns if self.width > 2 else list(range(self.width))
+
+    def data(self) -> Iterator[Row]:
+        """The rows, each filled up to the table's width."""
+        for row in itertools.chain(self.head, self._rest):
+            if any(cell.strip() for cell in row.cells[self.width :]) and not self._choices.columns:
+                raise DataError(
+                    f"{self.name}, line {row.line}: this row has {len(row.cells)} cells where "
+                    f"others have {self.width}. Quote text that holds the separator, or pick "
+                    "columns with --columns."
+                )
+            if self.header is None or row.cells != self.header.cells:
+                yield row._replace(cells=row.cells + [""] * (self.width - len(row.cells)))
+
+    def reading(self) -> Reading:
+        if self.width < 2:
+            raise DataError(
+                f"{self.where} has one column. Give a file for each language, or one with both "
+                "in columns; --separator names what stands between them."
+            )
+        sides = pick_sides(self.headings, self._choices, self.where, self.text_columns())
+        pairs = ((row.cells[sides.source], row.cells[sides.target]) for row in self.data())
+        return Reading(pairs, sides.source_lang, sides.target_lang)
+
+
+def read(file: Input, choices: Choices) -> Reading:
+    return Table(find_dialect(file, choices.separator).rows(file), choices, str(file)).reading()
+
+
+def read_workbook(file: Input, choices: Choices) -> Reading:
+    """Every sheet that has the same two languages as the first table."""
+    tables, problems = [], []
+    for title, rows in _sheets(file):
+        try:
+            table = Table(rows, choices, f"{file}, sheet {title}")
+            tables.append((table, table.reading()))
+        except (DataError, ConfigError) as problem:
+            problems.append(problem)
+        else:
+            if table.header:
+                found = tables[-1][1]
+                choices = replace(
+                    choices, source_lang=found.source_lang, target_lang=found.target_lang
+                )
+    if not tables:
+        raise problems[0]
+    headed = [reading for table, reading in tables if table.header] or [x for _, x in tables]
+    pairs: Iterator[Pair] = itertools.chain.from_iterable(reading.pairs for reading in headed)
+    return replace(headed[0], pairs=pairs)
+
+
+def _sheets(file: Input) -> list[tuple[str, Iterator[Row]]]:
+    import openpyxl
+
+    with file.open() as stream:
+        data = io.BytesIO(stream.read())
+    archive.check_limits(data, str(file))
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            book = openpyxl.load_workbook(data, read_only=True, data_only=True)
+            sheets = []
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()  # Some programs declare a size that is too small.
+                values = [["" if x is None else str(x) for x in row] for row in sheet.values]
+                width = max(map(len, values), default=0)
+                rows = (Row(n, x + [""] * (width - len(x))) for n, x in enumerate(values, 1))
+                sheets.append((sheet.title, iter(list(rows))))
+    except Exception as error:  # The library lets the errors of each of its parsers through.
+        raise DataError(
+            f"{file} is not a readable workbook ({reason(error).splitlines()[0]}). Save it again."
+        ) from None
+    return sheets
+
+
+class TableDocument:
+    """With two columns, the second's empty cells are filled. With one, its text is replaced."""
+
+    def __init__(self, file: Input, choices: Choices) -> None:
+        self._file = file
+        self._dialect = find_dialect(file, choices.separator)
+        self._rows = list(self._dialect.rows(file))
+        table = Table(iter(self._rows), choices, str(file))
+        self._source, self._target, heading = self._columns(table, choices)
+        self._changed: dict[int, list[str]] = {}
+        data = list(table.data())
+        if self._target == table.width:
+            if wide := next((row for row in data if len(row.cells) > table.width), None):
+                raise DataError(f"{file}, line {wide.line}: this row has more cells than others.")
+            self._changed = {row.line: [*row.cells, ""] for row in data}
+            if table.header:
+                self._changed[table.header.line] = [*table.header.cells, as_text(heading)]
+        self._todo = [
+            (row.line, cells)
+            for row in data
+            if (cells := self._changed.get(row.line, row.cells))[self._source].strip()
+            and (self._target == self._source or not cells[self._target].strip())
+        ]
+
+    @staticmethod
+    def _columns(table: Table, choices: Choices) -> tuple[int, int, str]:
+        """The source column, the target column, and the heading for one that is added."""
+        if choices.columns and len(choices.columns) > 2:
+            raise ConfigError("--columns takes the column to translate, and one to write into.")
+        if choices.columns:
+            source = find_column(choices.columns[0], table.headings, table.where)
+            last = str(choices.columns[-1])
+            try:
+                return source, find_column(last, table.headings, table.where), ""
+            except ConfigError:
+                if last.isdecimal() and int(last) != table.width + 1:
+                    raise
+                return (
+                    source,
+                    table.width,
+                    (choices.target_lang or "") if last.isdecimal() else last,
+                )
+        codes = [heading_language(heading) or "" for heading in table.headings]
+        sources = languages.matching(choices.source_lang or "?", codes)
+        if len(sources) == 1 and not languages.matching(choices.target_lang or "?", codes):
+            return sources[0], table.width, choices.target_lang or "translation"
+        if len(texts := table.text_columns()) == 1 and not table.header:
+            return texts[0], texts[0], ""
+        sides = pick_sides(table.headings, choices, table.where, texts if table.width == 2 else [])
+        if table.width == 2 and all(all(map(str.strip, row.cells)) for row in table.head):
+            raise ConfigError(f"{table.where} has no empty cell. Name a column with --columns.")
+        return sides.source, sides.target, ""
+
+    def segments(self) -> list[str]:
+        return [cells[self._source] for _, cells in self._todo]
+
+    def render(self, translations: Sequence[str]) -> str:
+        changed = dict(self._changed)
+        for (line, cells), text in zip(self._todo, translations, strict=True):
+            changed[line] = [*cells[: self._target], as_text(text), *cells[self._target + 1 :]]
+        lines = [
+            self._dialect.line(changed[row.line]) if row.line in changed else row.raw
+            for row in self._rows
+        ]
+        return self._file.in_own_style(lines)
