@@ -1,0 +1,44 @@
+"""Perplexity, which is exp of the cross-entropy, per token, per word and per byte."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+
+def _exp(x: float) -> float:
+    return math.exp(x) if x < 700 else math.inf
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """A text's natural log-probability. Each line's end counts as a token, a word and a byte."""
+
+    log_prob: float
+    tokens: int
+    words: int
+    bytes: int
+
+    @classmethod
+    def of(cls, log_prob: float, tokens: int, lines: Iterable[str]) -> Self:
+        words = size = 0
+        for line in lines:
+            words += len(line.split()) + 1
+            size += len(line.encode()) + 1
+        return cls(float(log_prob), int(tokens), words, size)
+
+    @property
+    def perplexity(self) -> float:
+        return _exp(-self.log_prob / self.tokens)
+
+    @property
+    def word_perplexity(self) -> float:
+        return _exp(-self.log_prob / self.words)
+
+    @property
+    def bits_per_byte(self) -> float:
+        return -self.log_prob / math.log(2) / self.bytes
+
+    def as_dict(self) -> dict[str, float]:
+        names = ("perplexity", "word_perplexity", "bits_per_byte", "tokens")
+        return {name: getattr(self, name) for name in names}
