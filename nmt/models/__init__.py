@@ -1,0 +1,1 @@
+"""The neural models, in plain torch. These are the reference for every fast path."""

@@ -1,0 +1,70 @@
+"""The encoder: stacked recurrent layers that read the source, one way or both."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from nmt.config import ModelConfig
+from nmt.models.layers import Recurrent, Residual
+
+
+class Encoded(NamedTuple):
+    states: Tensor  # [batch, source, size], from the top layer
+    mask: Tensor  # [batch, source], false at padding
+    finals: list[Tensor]  # each layer's final state, [batch, size]
+    summary: Tensor  # c, the top layer's final state, normalised: [batch, size]
+
+
+def reverse_rows(x: Tensor, lengths: Tensor) -> Tensor:
+    """Reverse the first `lengths[i]` steps of each row of [batch, time, ...]; padding stays."""
+    batch, time = x.shape[:2]
+    steps = torch.arange(time, device=x.device)
+    order = torch.where(steps < lengths[:, None], lengths[:, None] - 1 - steps, steps)
+    order = order + time * torch.arange(batch, device=x.device)[:, None]
+    return x.flatten(0, 1).index_select(0, order.flatten()).view_as(x)
+
+
+class Encoder(nn.Module):
+    """h(t) = f(W h(t-1) + U x(t)), layer upon layer.
+
+    Rows are padded on the right and each final state is picked at its row's own length, so
+    padding changes nothing. That is faster than packed sequences and needs nothing on the host.
+
+    Two directions have half the width each and are joined side by side. When the decoder lends
+    its layers (`separate_weights` is off) they have the full width, and are joined by their sum.
+    """
+
+    def __init__(self, config: ModelConfig, size: int) -> None:
+        super().__init__()
+        self.side_by_side = config.bidirectional and config.separate_weights
+        width = size // 2 if self.side_by_side else size
+
+        def stack(wanted: bool) -> nn.ModuleList:
+            count = config.layers if wanted else 0
+            return nn.ModuleList(Recurrent(config.cell, size, width) for _ in range(count))
+
+        self.forwards = stack(config.separate_weights)
+        self.backwards = stack(config.bidirectional)
+        self.residuals = nn.ModuleList(Residual(size) for _ in range(config.layers))
+        self.summary_norm = nn.LayerNorm(size)
+
+    def _join(self, ahead: Tensor, back: Tensor) -> Tensor:
+        return torch.cat([ahead, back], dim=-1) if self.side_by_side else ahead + back
+
+    def forward(self, x: Tensor, mask: Tensor, lent: Iterable[nn.Module]) -> Encoded:
+        """x: [batch, source, size]. `lent` serves if the encoder has no forward layers."""
+        lengths = mask.sum(1)
+        last = (torch.arange(len(x), device=x.device), lengths - 1)
+        finals = []
+        for depth, layer in enumerate(self.forwards or lent):
+            output, _ = layer(x)
+            final = output[last]
+            if self.backwards:
+                back, _ = self.backwards[depth](reverse_rows(x, lengths))
+                final = self._join(final, back[last])
+                output = self._join(output, reverse_rows(back, lengths))
+            finals.append(final)
+            x = self.residuals[depth](x, output)
+        return Encoded(x, mask, finals, self.summary_norm(finals[-1].float()))

@@ -1,0 +1,1 @@
+"""Count-based language models, held in sorted arrays."""

@@ -1,0 +1,1 @@
+"""Finding and sampling output sequences."""

@@ -1,0 +1,42 @@
+"""What a search asks of a model, and the weighted sum that gives ensembles and fusion."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from nmt.corpus.store import Sentences
+
+
+class Scorer(Protocol):
+    """A state covers several sentences, each with the same number of neighbouring rows."""
+
+    def start(self, sources: Sentences, copies: int) -> Any: ...
+
+    def step(self, previous: np.ndarray, state: Any) -> tuple[np.ndarray, Any]:
+        """Log-probabilities [rows, vocabulary] of what follows each row's previous token."""
+
+    def select(self, state: Any, rows: np.ndarray, sentences: np.ndarray) -> Any:
+        """The state of these rows, which belong to these sentences."""
+
+
+class WeightedSum:
+    def __init__(self, members: Sequence[tuple[Scorer, float]]) -> None:
+        self._members = [(scorer, weight) for scorer, weight in members if weight]
+
+    def start(self, sources: Sentences, copies: int) -> list[Any]:
+        return [scorer.start(sources, copies) for scorer, _ in self._members]
+
+    def step(self, previous: np.ndarray, state: list[Any]) -> tuple[np.ndarray, list[Any]]:
+        total: Any = 0
+        states = []
+        for (scorer, weight), part in zip(self._members, state, strict=True):
+            log_probs, part = scorer.step(previous, part)
+            # A floor keeps one member that rules a token out from ending the search.
+            total = total + weight * np.maximum(log_probs, -100)
+            states.append(part)
+        return total, states
+
+    def select(self, state: list[Any], rows: np.ndarray, sentences: np.ndarray) -> list[Any]:
+        parts = zip(self._members, state, strict=True)
+        return [scorer.select(part, rows, sentences) for (scorer, _), part in parts]
