@@ -1,0 +1,78 @@
+/* Branch-free elementary functions, which compilers turn into vector code inside loops. */
+#include <math.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define INLINE static inline __attribute__((always_inline))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define CEIL_DIV(a, b) (((a) + (b) - 1) / (b))
+
+/* exp(x) = 2^n exp(r), with a Taylor series for the small r. Relative error: under 4e-6.
+   The clamp keeps later products clear of denormal numbers, which are slow. */
+INLINE float exponential(float x) {
+    x = MIN(MAX(x, -50.0f), 50.0f);
+    const float shifter = 12582912.0f; /* 1.5 * 2^23: adding it rounds to an integer. */
+    union { float value; uint32_t bits; } power = {x * 1.44269504f + shifter};
+    float r = x - (power.value - shifter) * 0.693147181f;
+    power.bits = (power.bits + 127) << 23;
+    return power.value * (1 + r * (1 + r * (0.5f + r * (1 / 6.f + r * (1 / 24.f + r * (1 / 120.f))))));
+}
+
+INLINE float sigmoid(float x) { return 1 / (1 + exponential(-x)); }
+INLINE float hyperbolic(float x) { return 2 * sigmoid(2 * x) - 1; }
+
+INLINE float largest(const float *x, long n) {
+    float top = -INFINITY;
+#pragma omp simd reduction(max : top)
+    for (long i = 0; i < n; i++) top = MAX(top, x[i]);
+    return top;
+}
+
+INLINE float dot(const float *a, const float *b, long n) {
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (long i = 0; i < n; i++) sum += a[i] * b[i];
+    return sum;
+}
+
+/* y += a x */
+INLINE void add_scaled(float *restrict y, float a, const float *restrict x, long n) {
+#pragma omp simd
+    for (long i = 0; i < n; i++) y[i] += a * x[i];
+}
+
+INLINE float log_sum_exp(const float *x, long n) {
+    float top = largest(x, n), sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (long i = 0; i < n; i++) sum += exponential(x[i] - top);
+    return top + logf(sum);
+}
+
+INLINE void softmax(float *x, long n) {
+    float total = log_sum_exp(x, n);
+#pragma omp simd
+    for (long i = 0; i < n; i++) x[i] = exponential(x[i] - total);
+}
+
+/* Scale x to mean 0 and variance 1, as torch's LayerNorm does, and return the factor used. */
+INLINE float standardize(float *x, long n) {
+    float mean = 0;
+#pragma omp simd reduction(+ : mean)
+    for (long i = 0; i < n; i++) mean += x[i];
+    mean /= n;
+#pragma omp simd
+    for (long i = 0; i < n; i++) x[i] -= mean;
+    float factor = 1 / sqrtf(dot(x, x, n) / n + 1e-5f);
+#pragma omp simd
+    for (long i = 0; i < n; i++) x[i] *= factor;
+    return factor;
+}
+
+/* Memory that starts on a cache line. */
+INLINE void *allocate(size_t bytes) {
+    void *memory = aligned_alloc(64, CEIL_DIV(bytes + 1, 64) * 64);
+    if (!memory) abort();
+    return memory;
+}
