@@ -1,0 +1,111 @@
+"""A language model as it is stored."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from nmt.config import LanguageModelConfig, NetworkConfig
+from nmt.files import Input, write_file
+from nmt.ngram import arpa
+from nmt.ngram.model import Level, NgramModel
+from nmt.store.folder import CARD, TOKENIZER, WEIGHTS, Arrays, Folder
+from nmt.store.translation import read_subwords
+from nmt.text.subwords import Subwords
+from nmt.text.units import MARKERS, Tokens
+
+Vocabulary = Subwords | Tokens
+
+_TOKENS = "tokens.json"
+
+
+def ngram_arrays(model: NgramModel) -> Arrays:
+    levels = enumerate(model.levels, 1)
+    return {f"{n}.{name}": array for n, level in levels for name, array in level._asdict().items()}
+
+
+def size_on_disk(folder: Folder) -> int:
+    """Of the model itself, without what training recorded."""
+    parts = (CARD, WEIGHTS, TOKENIZER, _TOKENS)
+    return sum(x.stat().st_size for x in folder.files() if x.name in parts or x == folder.path)
+
+
+def read_vocabulary(folder: Folder) -> Vocabulary:
+    """That of a model of either kind."""
+    card = folder.card()
+    with folder.reading(CARD):
+        size = card["model"]["vocabulary"]
+        units = card["language"]["units"] if card["kind"] == "language" else "subwords"
+    if units == "subwords":
+        return read_subwords(folder, size)
+    with folder.reading(_TOKENS):
+        tokens = Tokens(map(str, folder.read_json(_TOKENS)), units == "chars")
+        if len(tokens) != size:
+            raise ValueError(f"it has {len(tokens)} tokens, and {CARD} says {size}")
+    return tokens
+
+
+@dataclass(frozen=True)
+class StoredLanguageModel:
+    """For an n-gram model, `network` gives only the size of the vocabulary."""
+
+    config: LanguageModelConfig
+    network: NetworkConfig
+    vocabulary: Vocabulary
+    weights: Arrays
+
+    def write_all_but_weights(self, folder: Folder) -> None:
+        if isinstance(self.vocabulary, Subwords):
+            write_file(folder.path / TOKENIZER, self.vocabulary.model)
+        else:
+            folder.write_json(_TOKENS, self.vocabulary.pieces[len(MARKERS) :])
+        card = {"language": self.config.as_dict(), "model": self.network.as_dict()}
+        folder.write_card("language", card)
+
+    @classmethod
+    def read(cls, folder: Folder) -> Self:
+        card = folder.card("language")
+        with folder.reading(CARD):
+            config, network = (
+                LanguageModelConfig.of(card["language"]),
+                NetworkConfig.of(card["model"]),
+            )
+            if not config.kind or (
+                config.kind != "ngram" and not (network.size and network.layers)
+            ):
+                raise ValueError("it gives no kind or no size")
+        return cls(config, network, read_vocabulary(folder), folder.read_arrays(WEIGHTS))
+
+    @classmethod
+    def read_arpa(cls, path: Path, encoding: str) -> Self:
+        model, tokens = arpa.read(Input(path, encoding))
+        config = LanguageModelConfig.of(
+            {
+                "kind": "ngram",
+                "units": "chars" if tokens.chars else "words",
+                "order": len(model.levels),
+            }
+        )
+        return cls(config, NetworkConfig(), tokens, ngram_arrays(model))
+
+    def telling_words(self) -> list[str]:
+        """A few words that are frequent, though not so frequent as to be mere grammar."""
+        vocabulary = self.vocabulary
+        words = [vocabulary.decode([i]) for i in range(len(MARKERS), min(len(vocabulary), 2000))]
+        words = [word for word in dict.fromkeys(words) if word.isalpha()]
+        words = [word for word in words if len(word) > 3] or words
+        encoded = zip(words, vocabulary.encode_all(words), strict=True)
+        words = [word for word, ids in encoded if len(ids) == 1][:400]
+        return words[len(words) // 7 :: max(1, len(words) // 7)][:6]
+
+    def ngrams(self) -> NgramModel:
+        orders = range(1, self.config.order + 1)
+        levels = [Level(*(self.weights[f"{n}.{name}"] for name in Level._fields)) for n in orders]
+        for level in levels:
+            backoffs = 0 if level is levels[-1] else len(level.keys)
+            if [x.shape for x in level] != [(len(level.keys),)] * 2 + [(backoffs,)]:
+                raise ValueError(f"its shapes are not those that {CARD} describes")
+        if not np.array_equal(levels[0].keys, np.arange(len(self.vocabulary))):
+            raise ValueError("it belongs to another vocabulary")
+        return NgramModel(levels, self.config.smoothing == "stupid-backoff")

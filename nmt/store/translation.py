@@ -1,0 +1,129 @@
+"""A translation model as it is stored."""
+
+import ctypes
+import math
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+
+from nmt.config import ModelConfig, Settings, option
+from nmt.corpus.lexicon import Lexicon
+from nmt.fast.decoder import CompiledSearch
+from nmt.files import write_file
+from nmt.search.rules import Rules
+from nmt.store.folder import CARD, TOKENIZER, WEIGHTS, Arrays, Folder
+from nmt.text.segments import Segmenter
+from nmt.text.subwords import Subwords
+from nmt.text.words import KnownWords
+
+_SHORTLIST = "shortlist.safetensors"
+_WORDS = "words.json"
+
+
+@dataclass(frozen=True)
+class Habits(Settings):
+    """What the training corpus was like."""
+
+    longest: int = option(100, "the most source subwords that the model is given at once", 1, 4096)
+    length_ratio: float = option(1.0, "target subwords for each source subword", 0.001, 1000)
+    tokenized: bool = option(False, "the text was tokenised already")
+
+
+@dataclass(frozen=True)
+class TranslationModel:
+    """`counts` says how often each subword was a target in training."""
+
+    config: ModelConfig
+    habits: Habits
+    source_lang: str | None
+    target_lang: str | None
+    subwords: Subwords
+    known: KnownWords
+    lexicon: Lexicon
+    counts: np.ndarray
+    weights: Arrays
+
+    def rules(self) -> Rules:
+        return Rules(self.subwords.unspeakable, self.habits.length_ratio)
+
+    def segmenter(self) -> Segmenter:
+        return Segmenter(self.subwords, self.known, self.source_lang, self.habits.longest)
+
+    def compiled(self, kernels: ctypes.CDLL, threads: int | None) -> CompiledSearch:
+        parts = (self.config, self.weights, self.lexicon, self.counts)
+        return CompiledSearch(kernels, *parts, self.rules(), threads)
+
+    def write_all_but_weights(self, folder: Folder) -> None:
+        write_file(folder.path / TOKENIZER, self.subwords.model)
+        words = sorted(self.known.forms.values())
+        folder.write_json(_WORDS, {"capital_nouns": self.known.capital_nouns, "words": words})
+        folder.write_arrays(_SHORTLIST, vars(self.lexicon) | {"counts": self.counts})
+        card = {"source_lang": self.source_lang, "target_lang": self.target_lang}
+        settings = {"model": self.config.as_dict(), "corpus": self.habits.as_dict()}
+        folder.write_card("translation", card | settings)
+
+    @classmethod
+    def read(cls, folder: Folder) -> Self:
+        """Everything is checked here, since compiled code will trust these shapes."""
+        card = folder.card("translation")
+        with folder.reading(CARD):
+            config, habits = ModelConfig.of(card["model"]), Habits.of(card["corpus"])
+            source, target = (card[k] and card[k].strip() for k in ("source_lang", "target_lang"))
+            shapes = weight_shapes(config)
+        subwords = read_subwords(folder, config.vocabulary)
+        with folder.reading(_WORDS):
+            words = folder.read_json(_WORDS)
+            known = KnownWords(words["words"], words["capital_nouns"])
+        with folder.reading(_SHORTLIST):
+            arrays = folder.read_arrays(_SHORTLIST)
+            lexicon, counts = Lexicon(*(arrays[f.name] for f in fields(Lexicon))), arrays["counts"]
+            rows, _ = lexicon.targets.shape
+            if not (counts.shape == (rows,) == (len(subwords),) and lexicon.targets.dtype == "u2"):
+                raise ValueError("it belongs to another vocabulary")
+            if lexicon.targets.max() >= rows or lexicon.chances.shape != lexicon.targets.shape:
+                raise ValueError("it names unknown subwords")
+        with folder.reading(WEIGHTS):
+            weights = {k: np.asarray(v, np.float32) for k, v in folder.read_arrays(WEIGHTS).items()}
+            if {name: weight.shape for name, weight in weights.items()} != shapes:
+                raise ValueError(f"its shapes are not those that {CARD} describes")
+            if not all(math.isfinite(weight.sum()) for weight in weights.values()):
+                raise ValueError("some weights are not numbers")
+        return cls(config, habits, source, target, subwords, known, lexicon, counts, weights)
+
+
+def read_subwords(folder: Folder, size: int | None) -> Subwords:
+    with folder.reading(TOKENIZER) as path:
+        subwords = Subwords(path.read_bytes() or b"empty")
+        if len(subwords) != size:
+            raise ValueError(f"it has {len(subwords)} subwords, and {CARD} says {size}")
+    return subwords
+
+
+def weight_shapes(config: ModelConfig) -> dict[str, tuple[int, ...]]:
+    """The name and shape of every array in weights.safetensors."""
+    size, vocabulary = config.size, config.vocabulary
+    if not size or not vocabulary:
+        raise ValueError("it gives no size or no vocabulary")
+    gates = {"lstm": 4, "gru": 3, "rnn": 1}[config.cell]
+    width = size // 2 if config.bidirectional and config.separate_weights else size
+    above = size * (1 + (config.attention or config.feed_summary))
+    shapes = {"embedding.weight": (vocabulary, size), "embedding.bias": (vocabulary,)}
+    shapes |= {"decoder.readout.weight": (size, above), "decoder.readout.bias": (size,)}
+    norms, layers = ["encoder.summary_norm", "decoder.readout_norm"], {}
+    for depth in range(config.layers):
+        norms += [f"{side}.residuals.{depth}.norm" for side in ("encoder", "decoder")]
+        inputs = above if depth else size * (1 + config.feed_summary)
+        layers[f"decoder.layers.{depth}.rnn"] = (inputs, size)
+        if config.separate_weights:
+            layers[f"encoder.forwards.{depth}.rnn"] = (size, width)
+        if config.bidirectional:
+            layers[f"encoder.backwards.{depth}.rnn"] = (size, width)
+    for name, (inputs, outputs) in layers.items():
+        for part, columns in (("ih", inputs), ("hh", outputs)):
+            shapes[f"{name}.weight_{part}_l0"] = (gates * outputs, columns)
+            shapes[f"{name}.bias_{part}_l0"] = (gates * outputs,)
+    shapes |= {f"{name}.{part}": (size,) for name in norms for part in ("weight", "bias")}
+    for part in ("query", "key", "value") if config.attention else ():
+        shapes[f"decoder.attention.{part}.weight"] = (size, size)
+    return shapes

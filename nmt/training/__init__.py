@@ -1,0 +1,1 @@
+"""One training loop for translation and for the neural language models."""

@@ -1,0 +1,156 @@
+"""The one training loop: update, report, validate, keep the best, checkpoint."""
+
+import math
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor
+
+from nmt.errors import ConfigError
+from nmt.events import Listener, Note, Progress, Validation
+from nmt.store.run import Run
+from nmt.training import checkpoint
+from nmt.training.checkpoint import Position
+from nmt.training.schedule import Schedule
+from nmt.training.step import Stepper
+
+_REPORT_SECONDS = 0.5
+
+
+@contextmanager
+def _deferring_interrupt() -> Iterator[threading.Event]:
+    """A first Ctrl-C sets the event, so that the update can finish. A second is raised at once."""
+    pressed = threading.Event()
+    in_main = threading.current_thread() is threading.main_thread()
+    if not in_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield pressed
+        return
+
+    def defer(*_: object) -> None:
+        pressed.set()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    signal.signal(signal.SIGINT, defer)
+    try:
+        yield pressed
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+class Trainer:
+    def __init__(self, stepper: Stepper, schedule: Schedule, run: Run, listener: Listener) -> None:
+        self.stepper, self.schedule, self.run, self.listener = stepper, schedule, run, listener
+        self.task, self.team, self.config = stepper.task, stepper.team, stepper.config
+        self.at = Position()
+        self.average: dict[str, Tensor] = {}
+        self._losses: list[Tensor] = []
+
+    def train(self) -> Position:
+        """Train from the folder's checkpoint, if it has one. The best weights end up there."""
+        if saved := self.team.ask_leader(self.run.read_checkpoint):
+            with self.run.reading_checkpoint():
+                self._restore(saved)
+            self.listener(Note(f"Resuming at update {self.at.step:,} ({self.at.fraction:.0%})."))
+        validations = self.schedule.validations(-(-len(self.task) // self.config.accumulate))
+        reported = checkpointed = time.monotonic()
+        with _deferring_interrupt() as interrupted:
+            while self.at.fraction < 1:
+                before = self.at.fraction
+                self._update()
+                if not self.team.leads:
+                    continue
+                due = int(self.at.fraction * validations + 1e-9) > int(before * validations + 1e-9)
+                now = time.monotonic()
+                if due or now - reported > _REPORT_SECONDS:
+                    self._report()
+                    reported = now
+                if due:
+                    self._validate()
+                overdue = now - checkpointed > self.config.checkpoint_seconds
+                if due or overdue or interrupted.is_set():
+                    self._save()
+                    checkpointed = time.monotonic()
+                if due:
+                    self.schedule.reserve = (1.3 + bool(self.config.average)) * (checkpointed - now)
+                    self.schedule.reserve += 0.3
+                if interrupted.is_set():
+                    raise KeyboardInterrupt
+        return self.at
+
+    def _update(self) -> None:
+        at, started = self.at, time.monotonic()
+        loss, tokens = self.stepper.update(at.step, at.fraction)
+        self._losses = [*self._losses[-49:], loss]
+        if at.fraction >= 1 - self.config.average:
+            at.averaged += 1
+            for name, weight in self.task.model.state_dict().items():
+                if name not in self.average:
+                    self.average[name] = weight.clone()
+                self.average[name].lerp_(weight, 1 / at.averaged)
+        seconds = time.monotonic() - started
+        at.step, at.tokens = at.step + 1, at.tokens + tokens
+        at.update_seconds += seconds
+        at.fraction = self.team.ask_leader(
+            lambda: self.schedule.advance(at.fraction, at.step, seconds)
+        )
+
+    def _loss(self) -> float:
+        loss = torch.stack(self._losses).mean().item()
+        if not math.isfinite(loss):
+            raise ConfigError(
+                f"Training diverged by update {self.at.step}. Run it into a new folder with a "
+                "lower --training.learning-rate."
+            )
+        return loss
+
+    def _report(self) -> None:
+        at = self.at
+        left = at.update_seconds * (1 - at.fraction) / max(at.fraction, 1e-9)
+        if self.schedule.seconds:
+            left = max(0.0, self.schedule.seconds - self.schedule.elapsed())
+        speed = at.tokens / at.update_seconds
+        self.listener(Progress(at.fraction, self.stepper.epoch(at.step), self._loss(), speed, left))
+
+    def _validate(self) -> None:
+        self._judge()
+        if self.at.fraction >= 1 and self.average:
+            self.task.model.load_state_dict(self.average)
+            self._judge()
+
+    def _judge(self) -> None:
+        at, model = self.at, self.task.model
+        model.eval()
+        with torch.no_grad():
+            verdict = self.task.validate()
+        best = at.best is None or verdict.merit > at.best
+        if best:
+            at.best = verdict.merit
+            self.run.write_weights({k: v.cpu().numpy() for k, v in model.state_dict().items()})
+        epoch, seconds = self.stepper.epoch(at.step), self.schedule.elapsed()
+        record = {"step": at.step, "epoch": epoch, "seconds": seconds, "loss": self._loss()}
+        at.log.append(record | verdict.scores | {"best": best})
+        self.run.write_log(at.log)
+        self.listener(Validation(at.step, epoch, seconds, verdict.scores, best, verdict.samples))
+
+    def _save(self) -> None:
+        self.at.seconds = self.schedule.elapsed()
+        groups = {
+            "model": self.task.model.state_dict(),
+            "optimizer": self.stepper.optimizer.state(),
+            "average": self.average,
+            "carried": {f"{i:03}": tensor for i, tensor in enumerate(self.task.carried)},
+        }
+        self.run.write_checkpoint(checkpoint.pack(self.at, groups))
+
+    def _restore(self, data: bytes) -> None:
+        self.at, groups = checkpoint.unpack(data)
+        device = self.stepper.arithmetic.device
+        self.task.model.load_state_dict(groups["model"])
+        self.stepper.optimizer.restore(groups["optimizer"])
+        self.average = {k: v.to(device, copy=True) for k, v in groups.get("average", {}).items()}
+        self.task.carried = [v.to(device) for _, v in sorted(groups.get("carried", {}).items())]
+        self.schedule.spent = self.at.seconds

@@ -1,0 +1,105 @@
+"""Muon for the weight matrices, and AdamW for everything else."""
+
+from collections import defaultdict
+
+import torch
+from torch import Tensor, nn
+
+from nmt.config import TrainingConfig
+
+_BLOCK = 128
+# Far less than the usual 0.95, which lags too much in runs of a few thousand updates.
+_MOMENTUM = 0.75
+# Each (a, b, c) maps a singular value s to a s + b s³ + c s⁵. In turn, they bring all but the
+# smallest close to 1. They are minimax fits, in the manner of Amsel et al. (2025).
+_POLYNOMIALS = [(7.299, -20.17, 14.453), (3.592, -2.957, 0.656), (2.397, -1.731, 0.414)]
+
+
+def orthogonalize(x: Tensor) -> Tensor:
+    """Bring the singular values of each matrix in [count, rows, columns] close to 1.
+
+    Newton-Schulz steps multiply x by polynomials of x xᵀ. With rows ≤ columns it is cheaper to
+    collect those in a small square matrix, and to apply that once.
+    """
+    gram = x @ x.mT
+    bound = torch.linalg.matrix_norm(gram, keepdim=True) * 1.03 + 1e-20
+    gram /= bound
+    total = None
+    for index, (a, b, c) in enumerate(_POLYNOMIALS, 1):
+        factor = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+        factor.diagonal(dim1=1, dim2=2).add_(a)
+        total = factor if total is None else factor @ total
+        if index < len(_POLYNOMIALS):
+            gram = factor @ gram @ factor
+    total = total * bound.rsqrt()
+    return total @ x if x.is_contiguous() else (x.mT @ total.mT).mT
+
+
+def _blocks(matrix: Tensor) -> list[Tensor]:
+    """Views that cut the shorter side into parts of at most _BLOCK, each with that side first."""
+    wide = matrix if matrix.size(0) < matrix.size(1) else matrix.T
+    return list(wide.chunk(-(-len(wide) // _BLOCK)))
+
+
+class Optimizer:
+    """Muon (Jordan et al., 2024) steps along the orthogonalised momentum of each matrix."""
+
+    def __init__(self, model: nn.Module, config: TrainingConfig) -> None:
+        assert config.learning_rate and config.weight_decay is not None
+        self.rate, self.decay = config.learning_rate, config.weight_decay
+        self.parameters = dict(model.named_parameters())
+        muon = config.optimizer == "muon"
+        self.momenta = {
+            name: torch.zeros_like(p)
+            for name, p in self.parameters.items()
+            if muon and p.dim() == 2 and not name.startswith("embedding")
+        }
+        rest = [p for name, p in self.parameters.items() if name not in self.momenta]
+        groups = [
+            {"params": [p for p in rest if p.dim() == 2], "weight_decay": self.decay},
+            {"params": [p for p in rest if p.dim() < 2], "weight_decay": 0.0},
+        ]
+        self.adam_rate = self.rate * 1.25 if muon else self.rate
+        self.adam = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+
+    @torch.no_grad()
+    def step(self, share: float) -> None:
+        """Apply and clear the gradients, at this share of the peak learning rate."""
+        nn.utils.clip_grad_norm_(self.parameters.values(), 1.0, foreach=True)
+        for group in self.adam.param_groups:
+            group["lr"] = self.adam_rate * share
+        self.adam.step()
+        rate = self.rate * share
+        by_shape = defaultdict(list)
+        for name, momentum in self.momenta.items():
+            weight = self.parameters[name]
+            if weight.grad is not None:
+                momentum.lerp_(weight.grad, 1 - _MOMENTUM)
+                ahead = weight.grad.lerp_(momentum, _MOMENTUM)
+                weight.mul_(1 - rate * self.decay)
+                for part, update in zip(_blocks(weight), _blocks(ahead), strict=True):
+                    by_shape[part.shape, part.stride(1) == 1].append((part, update))
+        for (shape, by_rows), pairs in by_shape.items():
+            # Blocks are stacked as they lie in memory, since copying across rows is slow.
+            stack = torch.stack([update if by_rows else update.T for _, update in pairs])
+            updates = orthogonalize(stack if by_rows else stack.mT)
+            for (part, _), update in zip(pairs, updates, strict=True):
+                # This scale gives the update about the size of one of AdamW's.
+                part.sub_(update, alpha=rate * 0.2 * shape[1] ** 0.5)
+        for weight in self.parameters.values():
+            weight.grad = None
+
+    def state(self) -> dict[str, Tensor]:
+        tensors = {f"{name}/momentum": momentum for name, momentum in self.momenta.items()}
+        for name, weight in self.parameters.items():
+            tensors |= {f"{name}/{k}": v for k, v in self.adam.state.get(weight, {}).items()}
+        return tensors
+
+    def restore(self, tensors: dict[str, Tensor]) -> None:
+        for key, value in tensors.items():
+            name, part = key.split("/")
+            if part == "momentum":
+                self.momenta[name].copy_(value)
+            else:
+                weight = self.parameters[name]
+                self.adam.state[weight][part] = value.to(weight.device, copy=True)

@@ -1,0 +1,92 @@
+"""One update: batches in, gradients through the optimiser. Nothing here waits for a GPU."""
+
+from contextlib import nullcontext
+from typing import cast
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from nmt.config import TrainingConfig
+from nmt.fast.arithmetic import Arithmetic
+from nmt.models.layers import Embedding, Sample, set_dropout
+from nmt.text.symbols import PAD
+from nmt.training.optimizer import Optimizer
+from nmt.training.schedule import rate_share
+from nmt.training.task import Batch, SoftmaxSampler, Task
+from nmt.training.team import Team
+
+
+class _Loss(nn.Module):
+    """The loss as a module, which is what DistributedDataParallel wraps."""
+
+    def __init__(self, task: Task, config: TrainingConfig) -> None:
+        super().__init__()
+        self.model, self.task, self.config = task.model, task, config
+
+    def forward(self, inputs: list[Tensor], targets: Tensor, sample: Sample | None) -> Tensor:
+        smoothing, r_drop = self.config.label_smoothing or 0.0, self.config.r_drop
+        if r_drop:
+            *inputs, targets = (x.repeat(2, 1) for x in (*inputs, targets))
+        embedding = cast(Embedding, self.model.embedding)
+        loss = embedding.loss(self.task.states(*inputs), targets, smoothing, r_drop, sample)
+        return loss / 2 if r_drop else loss
+
+
+class Stepper:
+    """Every random choice in an update is a function of the seed and the update's number."""
+
+    def __init__(
+        self, task: Task, config: TrainingConfig, arithmetic: Arithmetic, team: Team, seed: int
+    ) -> None:
+        self.task, self.config, self.team, self.seed = task, config, team, seed
+        self.arithmetic = arithmetic
+        arithmetic.prepare(task.model)
+        self.optimizer = Optimizer(task.model, config)
+        self.loss: nn.Module = _Loss(task, config)
+        if team.size > 1:
+            self.loss = DistributedDataParallel(self.loss, find_unused_parameters=True)
+        size = config.softmax_sample or len(task.counts)
+        self.sampler = SoftmaxSampler(task.counts, size) if size < len(task.counts) else None
+
+    def epoch(self, step: int) -> float:
+        return step * self.config.accumulate / len(self.task)
+
+    def update(self, step: int, fraction: float) -> tuple[Tensor, int]:
+        """Gives this process's estimate of the loss per token, and the tokens of all processes."""
+        config, model = self.config, self.task.model
+        model.train()
+        dropout = self.task.dropout(self.epoch(step)) if config.dropout is None else config.dropout
+        set_dropout(model, dropout)
+        random = np.random.default_rng([self.seed, step, 1])
+        torch.manual_seed(int(random.integers(1 << 62)) + self.team.rank)
+        first = step * config.accumulate
+        batches = [self.task.batch(first + i, fraction, random) for i in range(config.accumulate)]
+        tokens = sum(int(np.count_nonzero(batch.targets != PAD)) for batch in batches)
+        total = torch.zeros((), device=self.arithmetic.device)
+        for batch in batches:
+            waits = isinstance(self.loss, DistributedDataParallel) and batch is not batches[-1]
+            with cast(DistributedDataParallel, self.loss).no_sync() if waits else nullcontext():
+                # DistributedDataParallel averages over processes, where a sum is wanted.
+                loss = self._loss(batch, random) * (self.team.size / tokens)
+                loss.backward()
+            total += loss.detach()
+        self.optimizer.step(rate_share(step, fraction))
+        return total, tokens
+
+    def _loss(self, batch: Batch, random: np.random.Generator) -> Tensor:
+        """The summed loss of this process's rows. With no row of its own, it adds zero."""
+        device, team = self.arithmetic.device, self.team
+        sample, targets = None, batch.targets
+        if self.sampler:
+            sample, targets = self.sampler.draw(targets, random)
+            sample = Sample(*(x.to(device, non_blocking=True) for x in sample))
+        busy = team.rank < len(targets)
+        rows = slice(team.rank, None, team.size) if busy else slice(1)
+        *inputs, mine = (
+            torch.from_numpy(np.ascontiguousarray(x[rows])).to(device, non_blocking=True)
+            for x in (*batch.inputs, targets)
+        )
+        with self.arithmetic.autocast():
+            return self.loss(inputs, mine, sample) * busy

@@ -1,0 +1,71 @@
+"""What the training loop needs from a translator or a language model."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from nmt.models.layers import Sample
+from nmt.text.symbols import PAD
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The model's inputs and the tokens that it should predict, each [rows, time]."""
+
+    inputs: tuple[np.ndarray, ...]
+    targets: np.ndarray
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Scores on the validation set. The model with the highest `merit` is kept."""
+
+    scores: dict[str, float]
+    merit: float
+    samples: list[tuple[str, str]] = field(default_factory=list)
+
+
+class Task(Protocol):
+    # How often each token is predicted in an epoch.
+    counts: np.ndarray
+    # What one batch hands on to the next.
+    carried: list[Tensor]
+
+    @property
+    def model(self) -> nn.Module: ...
+
+    def __len__(self) -> int:
+        """The batches in an epoch."""
+
+    def batch(self, index: int, fraction: float, random: np.random.Generator) -> Batch: ...
+
+    def states(self, *inputs: Tensor) -> Tensor:
+        """What the output layer reads: [rows, time, size]."""
+
+    def dropout(self, epoch: float) -> float:
+        """The rate to use when the user has set none."""
+
+    def validate(self) -> Verdict: ...
+
+
+class SoftmaxSampler:
+    """Draws the tokens that one step's softmax runs over.
+
+    A batch's own targets are always in. Any other token's chance grows with its frequency.
+    """
+
+    def __init__(self, counts: np.ndarray, size: int) -> None:
+        weights = np.sqrt(counts + 1.0)
+        self._chances = np.minimum(1.0, weights * size / weights.sum())
+
+    def draw(self, targets: np.ndarray, random: np.random.Generator) -> tuple[Sample, np.ndarray]:
+        """The sample, and the targets as places in it."""
+        chances = self._chances.copy()
+        chances[targets] = chances[PAD] = 1.0
+        tokens = np.flatnonzero(random.random(len(chances)) < chances)
+        log_chances = np.log(chances[tokens], dtype=np.float32)
+        sample = Sample(torch.from_numpy(tokens), torch.from_numpy(log_chances))
+        return sample, np.searchsorted(tokens, targets)
