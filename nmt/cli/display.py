@@ -1,0 +1,103 @@
+"""Progress on standard error, and results on standard output."""
+
+import json
+import math
+import sys
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
+from typing import Any, Self
+
+from nmt.events import Event, Note, Progress, Translated, Validation
+from nmt.files import writing
+
+_LOG_SECONDS = 15
+
+
+class Display:
+    """A listener: a bar on a terminal, and a line now and then in a log."""
+
+    def __init__(self, bar: bool = True) -> None:
+        self._wants_bar = bar and sys.stderr.isatty()
+        self._bar: Any = None
+        self._started = self._logged = time.monotonic()
+        self._first = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar:
+            self._bar.stop()
+
+    def __call__(self, event: Event) -> None:
+        match event:
+            case Note(text, warning):
+                _say(f"Warning: {text}" if warning else text)
+            case Validation():
+                names = {"bleu": "BLEU"}
+                scores = ", ".join(f"{names.get(k, k)} {v:.2f}" for k, v in event.scores.items())
+                _say(f"Epoch {event.epoch:.1f}: validation {scores}{' (best)' * event.best}")
+                for source, translation in event.samples:
+                    _say(f"  {source[:200]}\n    → {translation[:200]}")
+            case Progress(fraction, epoch, loss, speed, left):
+                text = f"epoch {epoch:.1f}, loss {loss:.2f}, {speed:,.0f} tokens/s"
+                self._advance(fraction, f"{text}, {_clock(left)} left", self._first)
+                self._first = False
+            case Translated(done, total):
+                speed = done / (time.monotonic() - self._started)
+                text = f"{done:,} lines, {speed:,.0f} a second"
+                text += f", {_clock((total - done) / speed)} left" if total else ""
+                self._advance(done / total if total else None, text, done == total)
+
+    def _advance(self, fraction: float | None, text: str, urgent: bool) -> None:
+        if self._wants_bar:
+            self._bar = self._bar or _start_bar()
+            total = None if fraction is None else 1
+            self._bar.update(
+                self._bar.task_ids[0], total=total, completed=fraction, description=text
+            )
+        elif urgent or time.monotonic() - self._logged > _LOG_SECONDS:
+            self._logged = time.monotonic()
+            _say(text if fraction is None else f"{fraction:4.0%} {text}")
+
+
+def _start_bar() -> Any:
+    from rich import console, progress
+
+    columns = (progress.BarColumn(20), progress.TaskProgressColumn(), "{task.description}")
+    stderr = console.Console(stderr=True)
+    bar = progress.Progress(*columns, console=stderr, transient=True, redirect_stdout=False)
+    bar.add_task("")
+    bar.start()
+    return bar
+
+
+def _clock(seconds: float) -> timedelta:
+    return timedelta(seconds=round(seconds))
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def show(text: object = "") -> None:
+    with writing("Standard output"):
+        print(text)
+
+
+def show_json(record: Mapping[str, Any]) -> None:
+    """JSON has no infinity, so that becomes null."""
+    finite = {k: None if v in (math.inf, -math.inf) else v for k, v in record.items()}
+    show(json.dumps(finite, ensure_ascii=False))
+
+
+def cell(value: Any, pattern: str = ",.2f") -> str:
+    return "–" if value is None else format(value, pattern)
+
+
+def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from tabulate import tabulate
+
+    sides = ["left"] + ["right"] * (len(headings) - 1)
+    show(tabulate(list(rows), headings, disable_numparse=True, colalign=sides))

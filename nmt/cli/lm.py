@@ -1,0 +1,181 @@
+"""nmt lm train, evaluate, generate, export and compare"""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from nmt.cli.display import Display, cell, show, show_json, show_table
+from nmt.cli.options import MACHINE, Commands, take
+from nmt.cli.train import SPLITS
+from nmt.config import (
+    Budget,
+    LanguageModelConfig,
+    NetworkConfig,
+    Sampling,
+    TrainingConfig,
+    check_number,
+)
+from nmt.events import Note
+from nmt.files import Input
+
+if TYPE_CHECKING:
+    from nmt.api.compare import Comparison
+
+_LM = "a model folder or an ARPA file"
+_COLUMNS = {
+    "label": ("kind", ""),
+    "mode": ("mode", ""),
+    "perplexity": ("perplexity", ".2f"),
+    "word_perplexity": ("per word", ".2f"),
+    "bits_per_byte": ("bits/byte", ".3f"),
+    "tokens": ("tokens", ","),
+    "oov": ("unknown", ","),
+    "unseen": ("unseen\nn-grams", ".1%"),
+    "parameters": ("parameters\nor n-grams", ","),
+    "megabytes": ("MB", ".1f"),
+    "tokens_per_second": ("tokens/s", ",.0f"),
+}
+
+
+def register(commands: Commands) -> None:
+    commands = commands.add("lm", None, "n-gram, window and RNN language models").commands()
+    training = commands.add("train", train, "train a language model, or resume its training")
+    comparing = commands.add("compare", compare, "train every kind on one text, and compare them")
+    for parser in (training, comparing):
+        parser.add_argument("--train", metavar="FILE", help="text with a sentence on each line")
+        parser.add_argument("--valid", metavar="FILE", help="text to pick the best model on")
+        parser.add_argument("--test", metavar="FILE", help="text to score at the end")
+        parser.shared("out", "recipe", *MACHINE, "json")
+        for group in (Budget, NetworkConfig):
+            parser.settings(group)
+        parser.settings(
+            TrainingConfig, "subword_dropout", "both_directions", "slot_rate", "max_length"
+        )
+    training.add_argument("--tokenizer", metavar="MODEL", help="use this model's vocabulary")
+    training.settings(LanguageModelConfig)
+    comparing.add_argument("--units", metavar="words|subwords|chars", help="default: words")
+    comparing.add_argument("--words", nargs="+", metavar="WORD", help="show their neighbours")
+
+    parser = commands.add("evaluate", evaluate, "perplexity of one model or several")
+    parser.add_argument("models", nargs="+", metavar="LM", help=_LM)
+    parser.add_argument("--test", metavar="FILE", required=True)
+    parser.add_argument(
+        "--mode", choices=["stream", "sentences"], help="an RNN's; default: as trained"
+    )
+    parser.add_argument(
+        "--per-line", action="store_true", help="each line's perplexity, then the line"
+    )
+    parser.shared(*MACHINE, "json")
+
+    parser = commands.add("generate", generate, "sample sentences")
+    parser.add_argument("model", metavar="LM", help=_LM)
+    parser.add_argument("--prompt", metavar="TEXT", help="how each sentence begins")
+    parser.add_argument("--count", type=int, metavar="N", help="sentences (default: 1)")
+    parser.add_argument("--seed", type=int, metavar="N", help="makes the result repeatable")
+    parser.shared(*MACHINE, "json")
+    parser.settings(Sampling)
+
+    parser = commands.add("export", export, "write an n-gram model as ARPA")
+    parser.add_argument("model", metavar="LM", help=_LM)
+    parser.add_argument("-o", "--output", metavar="FILE.arpa", required=True)
+    parser.shared("encoding")
+
+
+def _show_scores(rows: Sequence[Mapping[str, Any]], json: bool) -> None:
+    table = []
+    for row in rows:
+        row = {**row, "megabytes": row["bytes"] / 1e6}
+        table.append([row["model"], *(cell(row[key], form) for key, (_, form) in _COLUMNS.items())])
+    if json:
+        for row in rows:
+            show_json(row)
+            if row["note"]:
+                Display()(Note(f"{row['model']}: {row['note']}", warning=True))
+    else:
+        show_table(["model", *(title for title, _ in _COLUMNS.values())], table)
+        for row in (row for row in rows if row["note"]):
+            show(f"{row['model']}: {row['note']}")
+
+
+def show_comparison(comparison: "Comparison", json: bool = False) -> None:
+    nearest = comparison.neighbours
+    _show_scores([row | {"neighbours": nearest.get(row["model"])} for row in comparison.rows], json)
+    for name, words in {} if json else nearest.items():
+        show(f"\nNearest neighbours in {name}:")
+        for word, others in words.items():
+            show(f"  {word}: {', '.join(others)}")
+
+
+def train(json: bool = False, **options: Any) -> None:
+    from nmt.api.lm_train import train_lm
+
+    with Display() as display:
+        model = train_lm(**options, listener=display)
+    results, facts = model.results, model.describe()
+    splits = [split for split in SPLITS if split in results]
+    if json:
+        show_json({"model": options["out"], **results, **(results[splits[-1]] if splits else {})})
+    elif splits:
+        _show_scores([{"model": SPLITS[x], **facts, **results[x]} for x in splits], json)
+    else:
+        show(f"{options['out']}: {facts['label']}, with {facts['parameters']:,} n-grams")
+
+
+def compare(json: bool = False, **options: Any) -> None:
+    from nmt.api.compare import compare_lms
+
+    with Display() as display:
+        comparison = compare_lms(**options, listener=display)
+    show_comparison(comparison, json)
+
+
+def evaluate(
+    models: list[str],
+    test: str,
+    mode: str | None = None,
+    per_line: bool = False,
+    json: bool = False,
+    **options: Any,
+) -> None:
+    from nmt.api.compare import incomparable
+    from nmt.api.language_model import LanguageModel
+    from nmt.corpus.sources import locate, read_text
+
+    encoding = options.pop("encoding", "utf-8")
+    lines = [] if per_line else read_text(test, encoding)
+    loaded = [LanguageModel.load(model, **options) for model in models]
+    if warning := incomparable(loaded):
+        Display()(Note(warning, warning=True))
+    if not per_line:
+        scored = zip(models, loaded, strict=True)
+        rows = [{"model": x, **lm.describe(), **vars(lm.evaluate(lines, mode))} for x, lm in scored]
+        _show_scores(rows, json)
+        return
+    for block in Input(locate(test), encoding).blocks():
+        for line, *scores in zip(block, *(lm.score_lines(block) for lm in loaded), strict=True):
+            if json:
+                for name, own in zip(models, scores, strict=True):
+                    show_json({"model": name, "text": line, **own})
+            else:
+                figures = (own["perplexity"] or own["score"] for own in scores)
+                show("\t".join([*(f"{x:.3f}" for x in figures), line]))
+
+
+def generate(model: str, count: int = 1, json: bool = False, **options: Any) -> None:
+    from nmt.api.language_model import LanguageModel
+
+    check_number("--count", count, int, 1, 10**9)
+    loaded = LanguageModel.load(model, **take(options, *MACHINE))
+    if unknown := loaded.unknown_words(options.get("prompt", "")):
+        Display()(Note(f"The model reads these as <unk>: {' '.join(unknown)}", warning=True))
+    for text in itertools.islice(loaded.samples(**options), count):
+        if json:
+            show_json({"text": text})
+        else:
+            show(text)
+
+
+def export(model: str, output: str, **options: Any) -> None:
+    from nmt.api.language_model import LanguageModel
+
+    LanguageModel.load(model, **options).export(output)

@@ -1,0 +1,15 @@
+"""nmt report"""
+
+from nmt.cli.options import Commands
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add("report", run, "one self-contained HTML page about one run or several")
+    parser.add_argument("folders", nargs="+", metavar="DIR")
+    parser.add_argument("-o", "--output", metavar="FILE.html", required=True)
+
+
+def run(folders: list[str], output: str) -> None:
+    from nmt.api.reports import write_report
+
+    write_report(folders, output)

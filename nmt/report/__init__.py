@@ -1,0 +1,1 @@
+"""The HTML report, drawn from results that it is given."""

@@ -1,0 +1,58 @@
+"""What a report shows of each run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from nmt.metrics.scores import Scores
+
+
+class Example(NamedTuple):
+    source: str
+    reference: str
+    translation: str
+    chrf: float
+
+
+class AttentionMap(NamedTuple):
+    """weights[i][j] is how much target token i looked at source token j."""
+
+    source: list[str]
+    target: list[str]
+    weights: list[list[float]]
+
+
+@dataclass
+class RunView:
+    """`split` names the set that the scores are from. It is None for a run that has none."""
+
+    name: str
+    request: Mapping[str, Any]
+    results: Mapping[str, Any]
+    split: str | None
+    log: list[dict[str, Any]]
+
+    @property
+    def measured(self) -> Mapping[str, Any]:
+        return self.results[self.split] if self.split else {}
+
+
+@dataclass
+class TranslationView(RunView):
+    """`baseline` is the first run with the same sentences, which the p-value is against."""
+
+    scores: Scores | None = None
+    baseline: str | None = None
+    by_length: dict[str, float] = field(default_factory=dict)
+    best: list[Example] = field(default_factory=list)
+    worst: list[Example] = field(default_factory=list)
+    maps: list[AttentionMap] = field(default_factory=list)
+
+
+@dataclass
+class LanguageView(RunView):
+    """Perplexities are comparable where `terms`, the units and the vocabulary, are equal."""
+
+    model: Mapping[str, Any] = field(default_factory=dict)
+    terms: object = None
+    neighbours: dict[str, list[str]] = field(default_factory=dict)
