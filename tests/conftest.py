@@ -1,0 +1,70 @@
+import os
+from pathlib import Path
+
+import hypothesis
+import pytest
+from helpers import PAIRS, write_pairs
+
+import nmt
+from nmt.cli.main import main
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=60, database=None
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    """Tiny models gain nothing from more, and stall on a busy machine."""
+    import torch
+
+    os.environ["OMP_NUM_THREADS"] = "1"
+    torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session")
+def data():
+    root = os.environ.get("NMT_DATA")
+    if not root or not Path(root, "ptb").is_dir():
+        pytest.skip("NMT_DATA does not name a folder with the public corpora")
+    return Path(root)
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory):
+    """The folder of a translator that has learned the demo's grammar."""
+    folder = tmp_path_factory.mktemp("model")
+    files = {
+        split: write_pairs(folder / split, PAIRS[rows])
+        for split, rows in (
+            ("test", slice(60)),
+            ("valid", slice(60, 100)),
+            ("train", slice(100, None)),
+        )
+    }
+    settings = {"model": {"size": 48}, "training": {"slot_rate": 0.3}}
+    nmt.train(out=folder / "de-en", epochs=4, **files, **settings)
+    return folder / "de-en"
+
+
+@pytest.fixture(scope="session")
+def translator(model):
+    return nmt.Translator.load(model)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command and gives its output. A refusal must be one line, and gives that."""
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        assert main(list(map(str, arguments))) == status, capsys.readouterr().err
+        captured = capsys.readouterr()
+        run.errors = captured.err
+        if status:
+            assert captured.err.count("nmt: error: ") == 1
+            return captured.err.splitlines()[-1]
+        return captured.out
+
+    return run

@@ -1,0 +1,108 @@
+import functools
+import hashlib
+import http.server
+import json
+import threading
+
+import numpy as np
+import pytest
+from helpers import PAIRS, TINY
+
+import nmt
+from nmt.corpus import catalogue
+from nmt.corpus.batching import Batches
+from nmt.corpus.cleaning import Fate, Pool, source_key
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """Serves one corpus file, which the catalogue lists under a right and a wrong checksum."""
+    (tmp_path / "x.txt").write_bytes(b"text\n")
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as running:
+        threading.Thread(target=running.serve_forever, daemon=True).start()
+        address, digest = (
+            f"http://127.0.0.1:{running.server_port}",
+            hashlib.sha256(b"text\n").hexdigest(),
+        )
+        entries = {
+            "c/good": catalogue.Entry(f"{address}/x.txt", digest),
+            "c/changed": catalogue.Entry(f"{address}/x.txt", "0" * 64),
+            "c/gone": catalogue.Entry(f"{address}/y.txt", digest),
+        }
+        monkeypatch.setattr(catalogue, "entries", lambda: entries)
+        monkeypatch.setattr(catalogue.platformdirs, "user_cache_path", lambda _: tmp_path / "cache")
+        monkeypatch.setenv("NMT_DATA", str(tmp_path / "own"))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield tmp_path
+        running.shutdown()
+
+
+def test_a_download_is_checked_and_kept(server):
+    for name, message in (("c/changed", "SHA-256"), ("c/gone", "404.*NMT_DATA")):
+        with pytest.raises(nmt.DataError, match=message):
+            catalogue.fetch(name)
+    assert not list(server.glob("cache/data/c/*"))
+    assert catalogue.fetch("c/good").read_bytes() == b"text\n"
+    (server / "x.txt").unlink()
+    assert catalogue.fetch("c/good").read_bytes() == b"text\n"
+
+
+def test_nmt_data_comes_first(server):
+    (server / "own/c").mkdir(parents=True)
+    (server / "own/c/gone").touch()
+    assert catalogue.fetch("c/gone") == server / "own/c/gone"
+
+
+def test_the_catalogue_has_the_public_files_checksums(data):
+    for name, entry in catalogue.entries().items():
+        assert entry.sha256 in (None, hashlib.sha256((data / name).read_bytes()).hexdigest())
+
+
+def test_a_data_set_brings_its_own_splits(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    (tmp_path / "set").mkdir()
+    for split, pairs in (
+        ("train", PAIRS[:50]),
+        ("validation", PAIRS[50:57]),
+        ("test", PAIRS[57:60]),
+    ):
+        rows = (json.dumps({"translation": {"de": a, "en": b}}) for a, b in pairs)
+        (tmp_path / f"set/{split}.jsonl").write_text("\n".join(rows))
+    model = nmt.train(
+        f"hf:{tmp_path}/set", tmp_path / "run", source_lang="en", epochs=1, model=TINY
+    )
+    assert (model.target_lang, model.results["pairs"]) == ("de", 50)
+    assert (tmp_path / "run/test.jsonl").read_bytes().count(b"\n") == 3
+
+
+def test_held_out_pairs_share_no_source_with_training(tmp_path):
+    again = [(source.upper().rstrip("."), "Another " + target) for source, target in PAIRS[:300]]
+    pool = Pool(PAIRS[:300] + again, tmp_path)
+    held = pool.hold_out(Fate.TEST, 20) + pool.hold_out(Fate.VALID, 20)
+    keys = {source_key(source) for source, _ in held}
+    assert len(keys) == 40
+    assert keys.isdisjoint(source_key(source) for source, _ in pool.read(pool.rows()))
+    assert pool.left_out() == {"source held out": 40}
+
+
+def test_left_out_pairs_are_counted_and_listed(tmp_path):
+    bad = [("", "=x"), PAIRS[0], ("Wort " * 900, "word " * 900), ("Ja.", "a long sentence " * 9)]
+    notes = []
+    options = {"valid": PAIRS[98:104], "epochs": 1, "model": TINY, "listener": notes.append}
+    results = nmt.train(PAIRS[:100] + bad, tmp_path, **options).results
+    assert results["left_out"] == {"empty": 1, "duplicate": 1, "overlong": 1, "mismatched": 1}
+    assert (tmp_path / "left-out.tsv").read_text("utf-8").splitlines()[1] == "101\tempty\t\t'=x"
+    said = " ".join(getattr(note, "text", "") for note in notes)
+    assert "2 of the 6 validation sources overlap" in said
+    assert PAIRS[0][1] in said
+
+
+def test_an_epoch_has_each_row_once_in_an_order_set_by_seed_and_epoch():
+    lengths = np.random.default_rng(0).integers(1, 40, 500)
+    batches = Batches(lengths, 128, seed=1)
+    assert sorted(np.concatenate(batches.epoch())) == list(range(500))
+    assert all(len(rows) * (lengths[rows].max() + 1) <= 128 for rows in batches.epoch())
+    later = len(batches) + 3
+    assert list(batches[later]) == list(Batches(lengths, 128, seed=1)[later]) != list(batches[3])

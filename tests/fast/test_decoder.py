@@ -1,0 +1,65 @@
+import itertools
+import math
+import os
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from helpers import ENGLISH, GERMAN, NMT, SWITCHES, network
+
+import nmt
+from nmt.corpus.lexicon import Lexicon
+from nmt.corpus.store import Sentences
+from nmt.fast import decoder
+from nmt.models.inference import TranslationNetwork
+from nmt.search.rules import Rules, has_loop
+
+SOURCES = [[280, 290, 285, 281], [291], list(range(275, 298))]
+needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
+
+
+def compiled(model, *flags):
+    weights = {name: weight.numpy() for name, weight in model.state_dict().items()}
+    lexicon = Lexicon(np.zeros((300, 1), np.uint16), np.zeros((300, 1)))
+    shortcuts = decoder.Shortcuts(1.0, math.inf, math.inf)
+    parts = (model.config, weights, lexicon, np.ones(300), Rules([0, 1, 2]), 2, shortcuts)
+    return decoder.CompiledSearch(decoder.library(*flags), *parts)
+
+
+@needs_compiler
+@pytest.mark.parametrize("cell", ["lstm", "gru", "rnn"])
+def test_scores_follow_the_plain_model_under_every_switch(cell):
+    for index, values in enumerate(itertools.product([False, True], repeat=len(SWITCHES))):
+        switches = dict(zip(SWITCHES, values, strict=True))
+        model = network(cell=cell, layers=1 + index % 3, size=(24, 40)[index % 2], **switches)
+        model.embedding.bias.data[:3] = -20
+        for source, found in zip(SOURCES, compiled(model)(SOURCES, 3, 3), strict=True):
+            targets = Sentences.of([h.tokens for h in found])
+            truth = TranslationNetwork(model).log_probs(Sentences.of([source] * 3), targets)
+            assert [h.score for h in found] == pytest.approx(truth / (targets.lengths + 1), abs=0.1)
+            assert not any(has_loop(h.tokens) for h in found)
+
+
+@needs_compiler
+def test_the_portable_code_gives_the_same_translations():
+    model = network(size=32)
+    native, portable = (compiled(model, *flags)(SOURCES, 4, 1) for flags in ([], ["-DPORTABLE"]))
+    assert [h.tokens for (h,) in native] == [h.tokens for (h,) in portable]
+
+
+def test_the_default_agrees_with_exact_and_ignores_batching(model, translator):
+    lines = GERMAN[:60]
+    found = translator.nbest(lines, 1)
+    assert found == [translator.nbest([line], 1)[0] for line in lines]
+    exact = nmt.Translator.load(model, exact=True).translate(lines)
+    assert exact == nmt.Translator.load(model, exact=True, batch_tokens=1).translate(lines)
+    assert sum(best.text == line for (best,), line in zip(found, exact, strict=True)) >= 58
+
+
+def test_without_a_compiler_the_plain_search_serves(model):
+    environment = os.environ | {"CC": "no-such-compiler"}
+    output = subprocess.check_output(
+        [*NMT, "translate", model], input=GERMAN[0].encode(), env=environment
+    )
+    assert output.decode() == ENGLISH[0] + "\n"

@@ -1,0 +1,49 @@
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+import torch
+
+from nmt.config import ModelConfig
+from nmt.corpus.grammar import synthetic_pairs
+from nmt.models.seq2seq import Seq2Seq
+
+NMT = [sys.executable, "-m", "nmt"]
+PAIRS = synthetic_pairs(3000)
+GERMAN, ENGLISH = map(list, zip(*PAIRS, strict=True))
+TINY = {"size": 16, "layers": 1}
+SWITCHES = ("bidirectional", "reverse_source", "feed_summary", "separate_weights", "attention")
+
+
+def write_lines(path, lines):
+    Path(path).write_bytes("".join(line + "\n" for line in lines).encode())
+    return path
+
+
+def write_pairs(stem, pairs):
+    sides = zip(("de", "en"), zip(*pairs, strict=True), strict=True)
+    return [write_lines(stem.with_suffix(f".{language}"), side) for language, side in sides]
+
+
+def network(**settings):
+    torch.manual_seed(0)
+    return Seq2Seq(ModelConfig.of({"size": 16, "vocabulary": 300}, settings)).eval()
+
+
+def weights(folder):
+    return safetensors.numpy.load_file(folder / "weights.safetensors")
+
+
+def same_weights(first, second, tolerance=0.0):
+    a, b = weights(first), weights(second)
+    return a.keys() == b.keys() and all(np.allclose(a[k], b[k], 0, tolerance) for k in a)
+
+
+def snapshot(folder):
+    return {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in folder.iterdir()}
+
+
+def records(text):
+    return [json.loads(line) for line in text.split("\n")[:-1]]
