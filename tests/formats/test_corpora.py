@@ -51,7 +51,8 @@ FORMS = {
     "one.xlf": '<xliff version="1.2"><file source-language="en" target-language="de"><body>'
     + each('<trans-unit><source><g id="1">{1}</g></source><target>{0}</target></trans-unit>')
     + "</body></file></xliff>",
-    "two.xliff": '<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" srcLang="de" trgLang="en"><file>'
+    "two.xliff": '<xliff xmlns="urn:oasis:names:tc:xliff:document:2.0" srcLang="de" trgLang="en">'
+    + "<file>"
     + each("<unit><segment><source>{0}</source><target>{1}</target></segment></unit>")
     + "</file></xliff>",
     "en.po": '#, fuzzy\nmsgid "x"\nmsgstr "y"\n\n'

@@ -40,7 +40,7 @@ msgstr "Kept"
 """
 XLIFF = """<xliff version="1.2" xmlns="urn:oasis:names:tc:xliff:document:1.2"><!-- c -->
 <file source-language="de" original="x" datatype="html"><body>
-<trans-unit id="1"><source>Der <g id="a">Hund</g> sieht <x id="b"/>.</source><note>n</note></trans-unit>
+<trans-unit id="1"><source>Der <g id="a">Hund</g> sieht <x id="b"/>.</source><note/></trans-unit>
 <trans-unit id="2"><source>Hund</source><target>Kept</target></trans-unit>
 <trans-unit id="3" translate="no"><source>Hund</source></trans-unit>
 </body></file></xliff>"""
