@@ -4,6 +4,7 @@ import bz2
 import codecs
 import gzip
 import io
+import itertools
 import lzma
 import os
 import zipfile
@@ -99,8 +100,15 @@ class Input:
         return _split(self.chunks(), str(self))
 
     def lines(self) -> Iterator[str]:
-        for block in self.blocks():
-            yield from block
+        """A file that is one line full of carriage returns may or may not be meant as many."""
+        lines = itertools.chain.from_iterable(self.blocks())
+        first = list(itertools.islice(lines, 2))
+        if len(first) == 1 and first[0].count("\r") > 1:
+            raise DataError(
+                f"{self} has carriage returns but no line feeds. Save it with LF or CRLF line ends."
+            )
+        yield from first
+        yield from lines
 
 
 def read_lines(path: PathLike, encoding: str = "utf-8") -> list[str]:
@@ -108,16 +116,7 @@ def read_lines(path: PathLike, encoding: str = "utf-8") -> list[str]:
     lines = list(Input(Path(path), encoding).lines())
     if not any(line.strip() for line in lines):
         raise DataError(f"{path} is empty. Give a file with one sentence on each line.")
-    refuse_carriage_returns(str(path), lines)
     return lines
-
-
-def refuse_carriage_returns(name: str, lines: list[str]) -> None:
-    """A file that is one line full of carriage returns may or may not be meant as many."""
-    if len(lines) == 1 and lines[0].count("\r") > 1:
-        raise DataError(
-            f"{name} has carriage returns but no line feeds. Save it with LF or CRLF line ends."
-        )
 
 
 def stream_blocks(stream: IO[bytes], name: str, encoding: str = "utf-8") -> Iterator[list[str]]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import cast
 
 from nmt.errors import DataError
-from nmt.files import Input, PathLike, read_lines, refuse_carriage_returns
+from nmt.files import Input, PathLike, read_lines
 from nmt.formats.plain import file_language
 from nmt.metrics.scores import Scores, score_systems, tokenizer_for
 
@@ -48,7 +48,6 @@ def score_files(
     files = list(zip([*references, *systems], truths + outputs, strict=True))
     shortest, fewest = min(files, key=lambda file: len(file[1]))
     for path, lines in files:
-        refuse_carriage_returns(str(path), lines)
         if any(line.strip() for line in lines[len(fewest) :]):
             raise DataError(
                 f"{path} has {len(lines)} lines and {shortest} has {len(fewest)}. Translations "

@@ -135,7 +135,9 @@ def pick_sides(
             if picked[side] is None and roles.count(side) == 1 and roles.index(side) not in picked:
                 picked[side] = roles.index(side)
         rest = [i for i in (named if len(named) >= 2 else candidates) if i not in picked]
-        if len(rest) == picked.count(None):
+        # Beside one language's column, a column of notes is not taken for the other's.
+        doubtful = len(named) == 1 and len(headings) > 2 and not {*rest} <= {*named}
+        if len(rest) == picked.count(None) and not doubtful:
             picked = [rest.pop(0) if index is None else index for index in picked]
     source, target = picked
     clash = not choices.columns and any(

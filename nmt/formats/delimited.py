@@ -80,7 +80,7 @@ def find_dialect(file: Input, separator: str | None) -> Dialect:
     if separator is None:
         fits = {x: _regularity(Dialect(x, x != "\t"), file) for x in _SEPARATORS}
         usual = "," if file.suffix == ".csv" else "\t"
-        best = [x for x, fit in fits.items() if fit == max(fits.values()) > (0.5, 0)]
+        best = [x for x, fit in fits.items() if fit == max(fits.values()) > (0.5, 0, 0)]
         # Sentences hold commas, but hardly ever tabs.
         best = ["\t"] if fits["\t"][0] > 0.5 else best or [usual]
         if len(best) > 1:
@@ -92,8 +92,8 @@ def find_dialect(file: Input, separator: str | None) -> Dialect:
     return Dialect(separator, separator != "\t" or _tabs_are_quoted(file))
 
 
-def _regularity(dialect: Dialect, file: Input) -> tuple[float, int]:
-    """The share of rows that have the usual width, if that is over 1; and whether all parse."""
+def _regularity(dialect: Dialect, file: Input) -> tuple[float, int, int]:
+    """The share of rows with the usual width, if that is over 1; whether all parse; few titles."""
     widths, whole = [], 1
     try:
         for row in itertools.islice(dialect.rows(file), _HEAD_ROWS):
@@ -104,9 +104,9 @@ def _regularity(dialect: Dialect, file: Input) -> tuple[float, int]:
     # Titles above the table say nothing against a separator, unless most rows are like them.
     table = list(itertools.dropwhile(lambda width: width == 1, widths))
     if not table or len(widths) - len(table) > 3:
-        return 0, 0
+        return 0, 0, 0
     width, count = Counter(table).most_common(1)[0]
-    return count / (len(table) + 1 - whole) if width > 1 else 0, whole
+    return count / (len(table) + 1 - whole) if width > 1 else 0, whole, len(table) - len(widths)
 
 
 def is_declaration(row: Row) -> bool:

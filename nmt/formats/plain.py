@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 
 from nmt.errors import DataError
-from nmt.files import Input, refuse_carriage_returns
+from nmt.files import Input
 from nmt.formats.base import Choices, Pair, Reading, oriented
 from nmt.text import languages
 
@@ -26,20 +26,18 @@ def read(source: Input, target: Input, choices: Choices) -> Reading:
 
 def _pairs(source: Input, target: Input) -> Iterator[Pair]:
     """Blank lines after the end of the shorter file are no difference in length."""
-    counts, last_text, first_line = [0, 0], [0, 0], ["", ""]
+    counts, last_text = [0, 0], [0, 0]
     for pair in itertools.zip_longest(source.lines(), target.lines()):
         for side, line in enumerate(pair):
             if line is not None:
                 counts[side] += 1
                 if line and not line.isspace():
-                    last_text[side], first_line[side] = counts[side], first_line[side] or line
+                    last_text[side] = counts[side]
         if counts[0] == counts[1]:
             yield pair
     for side, file in enumerate((source, target)):
         if not last_text[side]:
             raise DataError(f"{file} is empty. Give a file with one sentence on each line.")
-        if counts[side] == 1:
-            refuse_carriage_returns(str(file), [first_line[side]])
     if max(last_text) > min(counts):
         raise DataError(
             f"{source} has {counts[0]} lines and {target} has {counts[1]}. Line n of one must "

@@ -84,6 +84,8 @@ class Table:
                 "in columns; --separator names what stands between them."
             )
         sides = pick_sides(self.headings, self._choices, self.where, self.text_columns())
+        if not self.header:
+            self.head = list(itertools.dropwhile(lambda row: len(row.cells) == 1, self.head))
         pairs = ((row.cells[sides.source], row.cells[sides.target]) for row in self.data())
         return Reading(pairs, sides.source_lang, sides.target_lang)
 

@@ -41,10 +41,14 @@ def fill_defaults(
     config: TrainingConfig, tokens: int, vocabulary: int, tuning: bool
 ) -> TrainingConfig:
     """`tokens` is the size of an epoch. `tuning` means that a trained model is carried on."""
+    batch = config.batch_tokens or min(
+        1536 if tokens < 5_000_000 else 4096, max(256, tokens // 100)
+    )
     return config.filled(
-        batch_tokens=min(1536 if tokens < 5_000_000 else 4096, max(256, tokens // 100)),
+        batch_tokens=batch,
         learning_rate=8e-3 / (4 if tuning else 1),
-        weight_decay=0.05,
+        # At the usual rate, what a weight has learned then fades over two or three epochs.
+        weight_decay=round(min(0.3, max(0.02, 50 * batch * config.accumulate / tokens)), 3),
         label_smoothing=0.1,
         softmax_sample=1000 if vocabulary > 2000 else 0,
         subword_dropout=0.0,

@@ -40,6 +40,7 @@ FORMS = {
     "plain.txt": PLAIN_TSV,
     "credit.tsv": PLAIN_TSV.replace("\n", "\tCC-BY 2.0 (France)\n\n"),
     "quoted.tsv": table(PAIRS, "\t"),
+    "title.tsv": "My corpus\n\n" + PLAIN_TSV,
     "plain.csv": table(PAIRS),
     "semicolons.CSV": table([("DE", "EN"), *PAIRS], ";"),
     "declared.csv": "sep=;\n" + table(PAIRS, ";", quoting=csv.QUOTE_ALL),
@@ -88,6 +89,11 @@ def test_a_workbook_an_archive_and_several_together(tmp_path):
     assert read([tmp_path / "x.xlsx", tmp_path / "x.zip"]) == PAIRS * 3
 
 
+def test_the_header_settles_between_two_separators(tmp_path):
+    (tmp_path / "x.csv").write_text("de;en\nJa, gut;Fine\nNein;No, thanks\n")
+    assert read(tmp_path / "x.csv") == [("Ja, gut", "Fine"), ("Nein", "No, thanks")]
+
+
 def test_columns_by_number_and_name(tmp_path):
     (tmp_path / "x.csv").write_text(FORMS["more.csv"], "utf-8")
     for columns in (["4", "2"], ["DE_DE", "english"]):
@@ -102,6 +108,8 @@ def test_columns_by_number_and_name(tmp_path):
         ("x.csv", "a,b;c\nd,e;f\n", "--separator"),
         ("x.csv", 'de,en\na,b\nc,d\n"e,f\n', "line 4"),
         ("x.csv", "de,en\na,b\nc,d\ne,f,g\n", "line 4"),
+        ("x.tsv", "de\ten\ra\tb\rc\td\r", "carriage returns"),
+        ("x.csv", "id,de,note\n1,a b,c d\n", "--columns"),
         ("x.txt", "one\ntwo\n", "one column"),
         ("x.jsonl", '{"de": "a", "en": "b"}\n{"de": ', "line 2"),
         ("x.jsonl", "[" * 100_000, "line 1"),
@@ -112,7 +120,7 @@ def test_columns_by_number_and_name(tmp_path):
         ("x.xlsx", "text", "cannot be unpacked"),
         ("x.zip", "text", "cannot be unpacked"),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_ambiguous_and_broken_files(tmp_path, name, text, message):
     (tmp_path / name).write_text(text, "utf-8")
