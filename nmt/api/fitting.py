@@ -73,6 +73,9 @@ class Job:
         parameters = sum(weight.numel() for weight in task.model.parameters())
         span = f"{budget.epochs} epochs" if budget.epochs else f"{budget.minutes:g} minutes"
         self.listener(Note(f"Training {parameters:,} parameters for {span} ({self.arithmetic})."))
+        if schedule.seconds and schedule.elapsed() > schedule.seconds:
+            text = "Preparing took all of --minutes, so the model is hardly trained. Give more."
+            self.listener(Note(text, warning=True))
         at = Trainer(stepper, schedule, self.run, self.listener).train()
         return {
             "parameters": parameters,

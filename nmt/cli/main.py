@@ -33,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             print(f"nmt: error: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("nmt: interrupted. The same command goes on with a training run.", file=sys.stderr)
+        print("nmt: interrupted. Training resumes if its command is repeated.", file=sys.stderr)
         return 130
     except BrokenPipeError:  # The reader has what it wanted, as with `| head`.
         return 0
