@@ -155,6 +155,9 @@ class LanguageModelConfig(Settings):
     mode: Literal["stream", "sentences"] = option(
         "stream", "whether an RNN carries its state from line to line"
     )
+    cache: int = option(0, "recent tokens that an RNN recalls when it scores a stream", 0, 20_000)
+    cache_weight: float = option(0.15, "the cache's share of each probability", 0, 0.9)
+    cache_sharpness: float = option(10.0, "how much the cache prefers similar states", 0, 100)
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,8 @@ class LanguageModel:
     ) -> None:
         self._stored, self._folder, self._threads = stored, folder, threads
         self.kind, self.units = stored.config.kind, stored.config.units
-        self.mode = stored.config.mode if self.kind == "rnn" else "sentences"
+        self.mode: str = stored.config.mode if self.kind == "rnn" else "sentences"
+        self.mode += "+cache" * bool(stored.config.cache)
         self.results: dict[str, Any] = folder.read_json(RESULTS) if folder.has(RESULTS) else {}
         self._stupid = self.kind == "ngram" and stored.config.smoothing == "stupid-backoff"
         self._predictor: NgramModel | LanguageNetwork
@@ -123,8 +124,11 @@ class LanguageModel:
         """The tokens, and the log-probability of each and of each line's end."""
         sentences = Sentences.of(self._stored.vocabulary.encode_all(texts))
         with self._torch_threads():
-            if mode == "stream" and not isinstance(self._predictor, NgramModel):
-                return sentences, self._predictor.stream_log_probs(sentences)
+            if mode != "sentences" and not isinstance(self._predictor, NgramModel):
+                from nmt.models.cache import Cache
+
+                cache = Cache(self._stored.config) if mode == "stream+cache" else None
+                return sentences, self._predictor.stream_log_probs(sentences, cache=cache)
             return sentences, self._predictor.token_log_probs(sentences)
 
     def _oov(self, text: str, unknown: int) -> int:
@@ -142,7 +146,11 @@ class LanguageModel:
         return [word for word, ids in encoded if UNK in ids]
 
     def evaluate(self, lines: Iterable[str], mode: str | None = None) -> TextScores:
-        """Blank lines are passed over. An RNN's `mode` is that of its training, unless given."""
+        """Blank lines are passed over.
+
+        An RNN's `mode` is that of its training, unless "stream" or "sentences" is given. Neither
+        of those uses a cache.
+        """
         if mode not in (None, "stream", "sentences"):
             raise ConfigError(
                 f"--mode cannot be {mode}. {suggestion(mode or '', ['stream', 'sentences'])}"

@@ -39,6 +39,9 @@ def train_lm(
     delta: float | None = None,
     units: str | None = None,
     mode: str | None = None,
+    cache: int | None = None,
+    cache_weight: float | None = None,
+    cache_sharpness: float | None = None,
     tokenizer: PathLike | None = None,
     encoding: str | None = None,
     recipe: PathLike | None = None,
@@ -135,6 +138,8 @@ def train_lm(
 def _completed(config: LanguageModelConfig, borrowed: Vocabulary | None) -> LanguageModelConfig:
     if config.kind == "window" and config.order < 2:
         raise ConfigError("A window model needs context. Give an --order of at least 2.")
+    if config.cache and (config.kind, config.mode) != ("rnn", "stream"):
+        raise ConfigError("--cache needs --kind rnn and --mode stream.")
     if borrowed is None:
         return config.filled(units="words")
     units = "subwords" if isinstance(borrowed, Subwords) else "chars" if borrowed.chars else "words"

@@ -11,6 +11,7 @@ from nmt.config import LanguageModelConfig, ModelConfig, NetworkConfig
 from nmt.corpus.batching import Batches
 from nmt.corpus.store import Sentences
 from nmt.models.attention import Memory
+from nmt.models.cache import Cache
 from nmt.models.decoder import DecoderState
 from nmt.models.layers import State
 from nmt.models.rnn_lm import RnnLM
@@ -130,13 +131,17 @@ class LanguageNetwork(_Network):
         return self._rows(state, rows)
 
     @torch.no_grad()
-    def _read(self, inputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    def _read(
+        self, inputs: np.ndarray, targets: np.ndarray, cache: Cache | None = None
+    ) -> np.ndarray:
         """log p of each target, [rows, time], a stretch of time after another."""
         state, parts, width = None, [], max(1, _BATCH_TOKENS // len(inputs))
         for at in range(0, inputs.shape[1], width):
             states, state = self.model(self._tensor(inputs[:, at : at + width]), state)
             truth = self._tensor(targets[:, at : at + width])
-            parts.append(self.model.embedding.token_log_probs(states, truth).cpu().numpy())
+            scores = self.model.embedding.token_log_probs(states, truth)
+            scores = cache.mix(states[0], truth[0], scores[0])[None] if cache else scores
+            parts.append(scores.cpu().numpy())
         return np.concatenate(parts, axis=1).astype(np.float64)
 
     def token_log_probs(self, sentences: Sentences) -> np.ndarray:
@@ -150,10 +155,15 @@ class LanguageNetwork(_Network):
             scores[starts[rows[row]] + time] = found[row, time]
         return scores
 
-    def stream_log_probs(self, sentences: Sentences, rows: int = 1) -> np.ndarray:
-        """With the state carried over. More `rows` cut the text into parts read side by side."""
+    def stream_log_probs(
+        self, sentences: Sentences, rows: int = 1, cache: Cache | None = None
+    ) -> np.ndarray:
+        """With the state carried over. More `rows` cut the text into parts read side by side.
+
+        A `cache` serves a single row.
+        """
         targets = sentences.ended()
         inputs = stream_inputs(np.roll(targets, 1))
         padding = (0, -len(targets) % rows)
-        cut = (np.pad(x, padding, constant_values=PAD).reshape(rows, -1) for x in (inputs, targets))
-        return self._read(*cut).ravel()[: len(targets)]
+        cut = [np.pad(x, padding, constant_values=PAD).reshape(rows, -1) for x in (inputs, targets)]
+        return self._read(cut[0], cut[1], cache).ravel()[: len(targets)]
