@@ -43,14 +43,16 @@ class Search(Protocol):
         """For each source, up to `nbest` translations, best first."""
 
 
-def looping_tokens(history: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    """(rows, tokens) that would complete a loop, for histories of shape [rows, time].
+def _repeated(period: int) -> int:
+    """A loop is three copies of a token or a pair, or two of a longer run: this many repeats."""
+    return (2 if period <= 2 else 1) * period
 
-    A loop is four copies of a token, three of a pair, or two of a longer run.
-    """
+
+def looping_tokens(history: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """(rows, tokens) that would complete a loop, for histories of shape [rows, time]."""
     found, time = [], history.shape[1]
     for period in range(1, LONGEST_PERIOD + 1):
-        run = max(1, 4 - period) * period - 1
+        run = _repeated(period) - 1
         if run + period <= time:
             repeats = history[:, time - run :] == history[:, time - run - period : time - period]
             rows = np.flatnonzero(repeats.all(1))
@@ -62,6 +64,6 @@ def has_loop(tokens: Sequence[int]) -> bool:
     """A source that repeats itself may have a translation that does."""
     row = np.array(tokens)
     for period in range(1, min(LONGEST_PERIOD, len(row) // 2) + 1):
-        if b"\1" * (max(1, 4 - period) * period) in (row[period:] == row[:-period]).tobytes():
+        if b"\1" * _repeated(period) in (row[period:] == row[:-period]).tobytes():
             return True
     return False

@@ -50,6 +50,7 @@ def test_loops_are_stopped_and_slots_are_not_repeated():
         search = BeamSearch(TranslationNetwork(model), Rules(OTHERS, stop_loops=stop))
         ((best,),) = search([[285, FIRST_SLOT, 286]], 3, 1)
         assert has_loop(best.tokens) != stop
+        assert ("280, 280, 280" in str(best.tokens)) != stop
         assert best.tokens.count(FIRST_SLOT) == 1
 
 

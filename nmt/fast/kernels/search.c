@@ -43,7 +43,7 @@ static Shortlist shortlist(const Model *m, Arena *arena, const int32_t *source, 
 
 /* Would tokens[time - period] complete a loop after these `time` tokens? */
 static int closes_loop(const int32_t *tokens, long time, long period) {
-    long run = MAX(1, 4 - period) * period - 1;
+    long run = (period <= 2 ? 2 : 1) * period - 1;
     return run + period <= time && tokens[time - 1] == tokens[time - 1 - period] &&
            !memcmp(tokens + time - run, tokens + time - run - period, run * sizeof *tokens);
 }
