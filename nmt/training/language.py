@@ -89,6 +89,7 @@ class LanguageTask:
         return states
 
     def dropout(self, epoch: float) -> float:
+        """More can be learned by heart with each pass."""
         return min(0.5, 0.15 * epoch**0.5)
 
     def validate(self) -> Verdict:

@@ -27,7 +27,7 @@ def forced(scorer, source, targets):
 
 
 def test_a_wide_beam_equals_brute_force(scorer):
-    rules = Rules(OTHERS, length_ratio=0, spare_length=3)
+    rules = Rules(OTHERS, length_ratio=0, spare_length=3, stop_loops=False)
     (found,) = BeamSearch(scorer, rules)(SOURCES[:1], 60, 60)
     every = [list(x) for n in (1, 2, 3) for x in itertools.product(WORDS, repeat=n)]
     scores = forced(scorer, SOURCES[0], every) / [len(x) + 1 for x in every]
