@@ -222,7 +222,10 @@ def replacing(path: PathLike) -> Iterator[IO[bytes]]:
 
 def write_file(path: PathLike, content: bytes | str) -> None:
     with replacing(path) as stream:
-        stream.write(content.encode() if isinstance(content, str) else content)
+        # A file name that is not UTF-8 can reach a run's records as lone surrogates.
+        stream.write(
+            content.encode(errors="backslashreplace") if isinstance(content, str) else content
+        )
 
 
 def remove_partials(folder: Path) -> None:

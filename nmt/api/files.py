@@ -60,6 +60,8 @@ def translate_file(
     count = 1 if nbest is None else nbest
     search = partial(translator.nbest, count=count, beam=beam, glossary=terms, as_is=as_is)
     search([])  # Wrong settings are refused before any input is awaited.
+    if translator._lacks_kernels:
+        listener(Note("The fast decoder needs a C compiler, so this is slower.", warning=True))
     reader = file and document_reader(file)
     if file and reader:
         if nbest or json_lines:

@@ -52,6 +52,7 @@ class Translator:
         self.results: dict[str, Any] = {}
         self._stored, self._device, self._threads = stored, device, threads
         self._compiled = not exact and device in ("auto", "cpu")
+        self._lacks_kernels = False
         self._batch_tokens = batch_tokens
         self._members: list[Translator] = []
         self._fused: list[tuple[Scorer, float]] = []
@@ -118,7 +119,7 @@ class Translator:
         if self._compiled and (kernels := decoder.library()):
             search = self._stored.compiled(kernels, self._threads)
         else:
-            self._compiled = False
+            self._lacks_kernels, self._compiled = self._compiled, False
             networks = [translator._network for translator in (self, *self._members)]
             members: list[tuple[Scorer, float]] = [(x, 1 / len(networks)) for x in networks]
             scorer = (
