@@ -230,6 +230,7 @@ class Translator:
         """
         from nmt.api.scoring import as_reference_sets, score
         from nmt.metrics.perplexity import Likelihood
+        from nmt.metrics.scores import tokenizer_for
 
         sources, sets = checked_lines(sources), as_reference_sets(references)
         log_prob = sum(self.score(sources, sets[0]))
@@ -238,7 +239,8 @@ class Translator:
         tokenize = tokenize or ("none" if self._stored.habits.tokenized else None)
         scores = score(translations, sets, target_lang=self.target_lang, tokenize=tokenize)
         tokens = self._encode(sets[0]).lengths.sum() + len(sources)
-        likelihood: Any = Likelihood.of(log_prob, tokens, map(normalize, sets[0])).as_dict()
+        spaced = self._stored.habits.tokenized or tokenizer_for(self.target_lang, sets[0]) == "13a"
+        likelihood: Any = Likelihood.of(log_prob, tokens, map(normalize, sets[0]), spaced).as_dict()
         return replace(scores, **likelihood)
 
 

@@ -5,6 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
+import regex
+
+from nmt.text.languages import UNSPACED
+
+_WORD = regex.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
+
 
 def _exp(x: float) -> float:
     return math.exp(x) if x < 700 else math.inf
@@ -20,10 +26,11 @@ class Likelihood:
     bytes: int
 
     @classmethod
-    def of(cls, log_prob: float, tokens: int, lines: Iterable[str]) -> Self:
+    def of(cls, log_prob: float, tokens: int, lines: Iterable[str], spaced: bool = True) -> Self:
+        """Unless `spaced`, each character of a script such as Chinese counts as a word."""
         words = size = 0
         for line in lines:
-            words += len(line.split()) + 1
+            words += len(line.split() if spaced else _WORD.findall(line)) + 1
             size += len(line.encode()) + 1
         return cls(float(log_prob), int(tokens), words, size)
 

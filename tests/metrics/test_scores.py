@@ -58,6 +58,7 @@ def test_perplexity_per_token_word_and_byte():
     assert likelihood.perplexity == pytest.approx(4)
     assert likelihood.word_perplexity == pytest.approx(16)
     assert likelihood.bits_per_byte == pytest.approx(2)
+    assert Likelihood.of(-1, 1, ["我是 Tom"], spaced=False).words == 4
 
 
 def test_help_scores_and_ngrams_need_no_torch(tmp_path):
