@@ -25,7 +25,9 @@
 #define BLOCK_ROWS 48
 #define BLOCK_DEPTH (LANES == 16 ? 128 : 256) /* The part of a panel that stays in the first cache. */
 
-typedef float vector __attribute__((vector_size(LANES * 4), aligned(4), may_alias));
+/* Compilers keep only the first of these in registers. The second is for reading and writing memory. */
+typedef float vector __attribute__((vector_size(LANES * 4)));
+typedef float stored __attribute__((vector_size(LANES * 4), aligned(4), may_alias));
 /* Four bytes along the summed axis: one float32, or two 16-bit values. */
 typedef float unit __attribute__((may_alias));
 
@@ -167,7 +169,7 @@ INLINE void tile(const int rows, long depth, const unit *a, long a_row, long a_u
     for (int r = 0; r < rows; r++)
 #pragma GCC unroll 4
         for (int v = 0; v < VECTORS; v++) {
-            sums[r][v] = start && !INT16 ? ((const vector *)(start + r * start_row))[v] : (vector){0};
+            sums[r][v] = start && !INT16 ? (vector)((const stored *)(start + r * start_row))[v] : (vector){0};
             __builtin_prefetch(c + (r + TILE_ROWS) * c_row + v * LANES);
         }
     for (long u = 0; u < depth; u++, a += a_unit, b += TILE_COLUMNS)
@@ -176,17 +178,17 @@ INLINE void tile(const int rows, long depth, const unit *a, long a_row, long a_u
             vector spread = SPREAD(a[r * a_row]);
 #pragma GCC unroll 4
             for (int v = 0; v < VECTORS; v++)
-                sums[r][v] = MULTIPLY_ADD(sums[r][v], spread, ((const vector *)b)[v]);
+                sums[r][v] = MULTIPLY_ADD(sums[r][v], spread, ((const stored *)b)[v]);
         }
 #pragma GCC unroll 6
     for (int r = 0; r < rows; r++)
 #pragma GCC unroll 4
         for (int v = 0; v < VECTORS; v++) {
 #if INT16
-            sums[r][v] = _mm256_cvtepi32_ps((__m256i)sums[r][v]) * (a_steps[r] * ((const vector *)b_steps)[v]);
-            if (start) sums[r][v] += ((const vector *)(start + r * start_row))[v];
+            sums[r][v] = _mm256_cvtepi32_ps((__m256i)sums[r][v]) * (a_steps[r] * ((const stored *)b_steps)[v]);
+            if (start) sums[r][v] += ((const stored *)(start + r * start_row))[v];
 #endif
-            ((vector *)(c + r * c_row))[v] = sums[r][v];
+            ((stored *)(c + r * c_row))[v] = sums[r][v];
         }
 }
 
