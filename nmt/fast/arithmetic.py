@@ -3,18 +3,20 @@
 import ctypes
 import functools
 import platform
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from nmt.config import Precision
 from nmt.errors import ConfigError
 from nmt.fast import native
 from nmt.fast.functions import Kernels
 from nmt.fast.modules import accelerate
+
+Product = Callable[[Tensor, Tensor], Tensor]
 
 
 def pick_device(name: str = "auto") -> torch.device:
@@ -100,6 +102,11 @@ class Arithmetic:
         model.to(self.device)
         if self.kernels:
             accelerate(model, self.kernels)
+
+    def batch_products(self) -> tuple[Product, Product]:
+        """What stands for torch.bmm: one that may round its inputs, and one that does not."""
+        exact = self.kernels and training_kernels("float32")
+        return (self.kernels.bmm, exact.bmm) if self.kernels and exact else (torch.bmm, torch.bmm)
 
     def autocast(self) -> torch.autocast:
         enabled = self.precision == "bfloat16" and not self.kernels

@@ -33,6 +33,13 @@ class Kernels:
         self.run("product", m, n, k, *operands)
         return out
 
+    def bmm(self, a: Tensor, b: Tensor) -> Tensor:
+        """a @ b for [count, m, k] and [count, k, n]."""
+        a, b = (x if 1 in x.stride()[1:] else x.contiguous() for x in (a, b))
+        out = a.new_empty(*a.shape[:2], b.size(2))
+        self.run("products", *out.shape, a.size(2), a, *a.stride(), b, *b.stride(), out)
+        return out
+
 
 class Linear(Function):
     """x Wᵀ + b."""

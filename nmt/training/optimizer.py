@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from nmt.config import TrainingConfig
+from nmt.fast.arithmetic import Arithmetic, Product
 
 _BLOCK = 128
 # Far less than the usual 0.95, which lags too much in runs of a few thousand updates.
@@ -15,24 +16,25 @@ _MOMENTUM = 0.75
 _POLYNOMIALS = [(7.299, -20.17, 14.453), (3.592, -2.957, 0.656), (2.397, -1.731, 0.414)]
 
 
-def orthogonalize(x: Tensor) -> Tensor:
+def orthogonalize(x: Tensor, rounded: Product = torch.bmm, exact: Product = torch.bmm) -> Tensor:
     """Bring the singular values of each matrix in [count, rows, columns] close to 1.
 
     Newton-Schulz steps multiply x by polynomials of x xᵀ. With rows ≤ columns it is cheaper to
-    collect those in a small square matrix, and to apply that once.
+    collect those in a small square matrix, and to apply that once. The square products
+    must be `exact`: rounding would give x xᵀ negative eigenvalues, which the steps blow up.
     """
-    gram = x @ x.mT
+    gram = rounded(x, x.mT)
     bound = torch.linalg.matrix_norm(gram, keepdim=True) * 1.03 + 1e-20
     gram /= bound
     total = None
     for index, (a, b, c) in enumerate(_POLYNOMIALS, 1):
-        factor = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+        factor = exact(gram, gram).mul_(c).add_(gram, alpha=b)
         factor.diagonal(dim1=1, dim2=2).add_(a)
-        total = factor if total is None else factor @ total
+        total = factor if total is None else exact(factor, total)
         if index < len(_POLYNOMIALS):
-            gram = factor @ gram @ factor
+            gram = exact(exact(factor, gram), factor)
     total = total * bound.rsqrt()
-    return total @ x if x.is_contiguous() else (x.mT @ total.mT).mT
+    return rounded(total, x) if x.is_contiguous() else rounded(x.mT, total.mT).mT
 
 
 def _blocks(matrix: Tensor) -> list[Tensor]:
@@ -44,9 +46,10 @@ def _blocks(matrix: Tensor) -> list[Tensor]:
 class Optimizer:
     """Muon (Jordan et al., 2024) steps along the orthogonalised momentum of each matrix."""
 
-    def __init__(self, model: nn.Module, config: TrainingConfig) -> None:
+    def __init__(self, model: nn.Module, config: TrainingConfig, arithmetic: Arithmetic) -> None:
         assert config.learning_rate and config.weight_decay is not None
         self.rate, self.decay = config.learning_rate, config.weight_decay
+        self._products = arithmetic.batch_products()
         self.parameters = dict(model.named_parameters())
         muon = config.optimizer == "muon"
         self.momenta = {
@@ -82,7 +85,7 @@ class Optimizer:
         for (shape, by_rows), pairs in by_shape.items():
             # Blocks are stacked as they lie in memory, since copying across rows is slow.
             stack = torch.stack([update if by_rows else update.T for _, update in pairs])
-            updates = orthogonalize(stack if by_rows else stack.mT)
+            updates = orthogonalize(stack if by_rows else stack.mT, *self._products)
             for (part, _), update in zip(pairs, updates, strict=True):
                 # This scale gives the update about the size of one of AdamW's.
                 part.sub_(update, alpha=rate * 0.2 * shape[1] ** 0.5)

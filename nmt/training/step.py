@@ -43,7 +43,7 @@ class Stepper:
         self.task, self.config, self.team, self.seed = task, config, team, seed
         self.arithmetic = arithmetic
         arithmetic.prepare(task.model)
-        self.optimizer = Optimizer(task.model, config)
+        self.optimizer = Optimizer(task.model, config, arithmetic)
         self.loss: nn.Module = _Loss(task, config)
         if team.size > 1:
             self.loss = DistributedDataParallel(self.loss, find_unused_parameters=True)

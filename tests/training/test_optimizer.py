@@ -1,17 +1,30 @@
 import pytest
 import torch
 
+from nmt.fast.arithmetic import Arithmetic
 from nmt.training.optimizer import orthogonalize
 from nmt.training.schedule import Schedule, rate_share
 
 
-def test_singular_values_come_close_to_one_and_vectors_stay():
+@pytest.fixture(params=[False, True], ids=["torch", "kernels"])
+def products(request):
+    return Arithmetic.pick(torch.device("cpu"), "auto", request.param).batch_products()
+
+
+def test_singular_values_come_close_to_one_and_vectors_stay(products):
     torch.manual_seed(0)
     x = torch.randn(3, 16, 60) * torch.logspace(0, -1, 16)[:, None]
     u, _, v = torch.linalg.svd(x, full_matrices=False)
     for layout in (x, x.mT.contiguous().mT):
-        assert torch.linalg.matrix_norm(orthogonalize(layout) - u @ v, 2).max() < 0.35
-    assert not orthogonalize(torch.zeros(1, 4, 4)).any()
+        assert torch.linalg.matrix_norm(orthogonalize(layout, *products) - u @ v, 2).max() < 0.35
+    assert not orthogonalize(torch.zeros(1, 4, 4), *products).any()
+
+
+def test_a_gradient_of_low_rank_does_not_blow_up(products):
+    torch.manual_seed(0)
+    for rank in (1, 3):
+        x = torch.randn(4, 128, rank) @ torch.randn(4, rank, 1024)
+        assert torch.linalg.matrix_norm(orthogonalize(x, *products), 2).max() < 1.35
 
 
 def test_the_rate_warms_up_and_anneals():

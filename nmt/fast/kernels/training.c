@@ -30,6 +30,14 @@ void product(long threads, long m, long n, long k, const float *a, long a_m, lon
     free(panels);
 }
 
+/* c [count, m, n] = a b for each of `count` pairs. Each is one thread's, and stays in its cache. */
+void products(long threads, long count, long m, long n, long k, const float *a, long a_next, long a_m, long a_k,
+              const float *b, long b_next, long b_k, long b_n, float *c) {
+#pragma omp parallel for num_threads(threads) schedule(dynamic)
+    for (long i = 0; i < count; i++)
+        product(1, m, n, k, a + i * a_next, a_m, a_k, b + i * b_next, b_k, b_n, NULL, 0, c + i * m * n, n);
+}
+
 /* An LSTM layer over time. `gates` [batch, time, 4 size] comes in as the projected inputs and
    leaves as the gates' values, in torch's order: input, forget, candidate, output.
    `constant` [batch, 4 size] is added at every step. `before` receives each step's h(t-1). */
