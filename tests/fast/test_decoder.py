@@ -1,6 +1,7 @@
 import itertools
 import math
 import os
+import platform
 import shutil
 import subprocess
 
@@ -42,9 +43,12 @@ def test_scores_follow_the_plain_model_under_every_switch(cell):
 
 
 @needs_compiler
-def test_the_portable_code_gives_the_same_translations():
-    model = network(size=32)
-    native, portable = (compiled(model, *flags)(SOURCES, 4, 1) for flags in ([], ["-DPORTABLE"]))
+@pytest.mark.parametrize("flag", ["-DPORTABLE", "-mno-avx512f"])
+def test_the_code_for_other_processors_gives_the_same_translations(flag):
+    if flag.startswith("-m") and platform.machine() != "x86_64":
+        pytest.skip("this is no x86 processor")
+    model = network(size=40)
+    native, portable = (compiled(model, *flags)(SOURCES, 4, 1) for flags in ([], [flag]))
     assert [h.tokens for (h,) in native] == [h.tokens for (h,) in portable]
 
 

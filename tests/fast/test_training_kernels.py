@@ -4,7 +4,7 @@ import torch
 from helpers import network
 
 from nmt.fast import native
-from nmt.fast.arithmetic import Arithmetic, using_threads
+from nmt.fast.arithmetic import Arithmetic, training_kernels, using_threads
 from nmt.fast.functions import Kernels
 from nmt.fast.modules import accelerate
 from nmt.models.layers import set_dropout
@@ -14,15 +14,15 @@ from nmt.training.task import SoftmaxSampler
 TOLERANCE = {"float32": 1e-4, "int16": 2e-2, "bfloat16": 5e-2}
 
 
-@pytest.fixture(params=["float32", "auto"])
+@pytest.fixture(params=["float32", "int16", "bfloat16"])
 def arithmetic(request):
     if native.build("training", "-fopenmp", "-DBFLOAT16=0", "-DINT16=0") is None:
         pytest.skip("there is no C compiler with OpenMP")
-    picked = Arithmetic.pick(torch.device("cpu"), request.param, True)
-    if picked.kernels is None and picked.precision == "bfloat16":
-        pytest.skip("this processor has AMX, which torch drives")
-    assert isinstance(picked.kernels, Kernels)
-    return picked
+    if request.param == "bfloat16" and not torch.cpu._is_avx512_bf16_supported():
+        pytest.skip("this processor has no bfloat16")
+    kernels = training_kernels(request.param)
+    assert isinstance(kernels, Kernels)
+    return Arithmetic(torch.device("cpu"), request.param, kernels)
 
 
 def error(actual, expected):

@@ -10,6 +10,7 @@
 
 #define PANEL 16
 #define GROUP 5
+#define CHAINS 4
 
 /* Outputs are padded to whole panels and inputs to fours. */
 typedef struct {
@@ -32,18 +33,33 @@ INLINE float quantize(uint8_t *restrict out, const float *restrict x, long n) {
 
 #ifdef X86
 INLINE __m256i add_products(__m256i sum, __m256i x, __m256i w) {
-#if defined(__AVX512VNNI__) && defined(__AVX512VL__)
-    return _mm256_dpbusd_epi32(sum, x, w);
-#else
     sum = _mm256_add_epi32(sum, _mm256_madd_epi16(_mm256_maddubs_epi16(x, w), _mm256_set1_epi16(1)));
     __asm__("" : "+x"(sum)); /* Keeps the compiler from regrouping the sums and spilling them. */
     return sum;
-#endif
 }
 #endif
 
 INLINE void panel_sums(const int rows, long depth, const uint8_t *x, const int8_t *w, int32_t sums[][PANEL]) {
-#ifdef X86
+#if defined(X86) && defined(__AVX512VNNI__)
+    __m512i parts[GROUP][CHAINS] = {0}; /* Separate sums, so that no product waits for the last. */
+    for (long k = 0; k < depth; k += 4 * CHAINS)
+#pragma GCC unroll 4
+        for (int c = 0; c < CHAINS; c++, w += 4 * PANEL) {
+            if (k + 4 * c >= depth) break;
+            __m512i weights = _mm512_loadu_si512(w);
+            __builtin_prefetch(w + 2048);
+#pragma GCC unroll 5
+            for (int r = 0; r < rows; r++) {
+                int32_t four;
+                memcpy(&four, x + r * depth + k + 4 * c, 4);
+                __asm__("vpdpbusd %2, %1, %0" : "+v"(parts[r][c]) : "v"(_mm512_set1_epi32(four)), "v"(weights));
+            }
+        }
+#pragma GCC unroll 5
+    for (int r = 0; r < rows; r++)
+        _mm512_storeu_si512(sums[r], _mm512_add_epi32(_mm512_add_epi32(parts[r][0], parts[r][1]),
+                                                      _mm512_add_epi32(parts[r][2], parts[r][3])));
+#elif defined(X86)
     __m256i low[GROUP] = {0}, high[GROUP] = {0};
     for (long k = 0; k < depth; k += 4, w += 4 * PANEL) {
         __m256i first = _mm256_loadu_si256((const __m256i *)w), second = _mm256_loadu_si256((const __m256i *)w + 1);
