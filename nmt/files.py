@@ -11,7 +11,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -39,6 +39,7 @@ class Input:
     path: Path
     encoding: str = "utf-8"
     member: str | None = None
+    _opened: set[Path] = field(default_factory=set, compare=False, repr=False)
 
     def __str__(self) -> str:
         return f"{self.path}:{self.member}" if self.member else str(self.path)
@@ -55,6 +56,9 @@ class Input:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
+        if self.path in self._opened and self.path.is_fifo():
+            raise DataError(f"{self} is a pipe, but has to be read twice. Save it as a file first.")
+        self._opened.add(self.path)
         try:
             if self.member:
                 with zipfile.ZipFile(self.path) as archive, archive.open(self.member) as stream:

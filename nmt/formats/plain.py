@@ -17,7 +17,8 @@ def file_language(file: Input) -> str | None:
 
 def read(source: Input, target: Input, choices: Choices) -> Reading:
     for file in (source, target):
-        file.head()
+        if not file.path.is_fifo():  # A missing file is refused before the corpus is read.
+            file.head()
     first, second = file_language(source), file_language(target)
     if not first or not second or first == second:
         first = second = None

@@ -2,6 +2,7 @@ import functools
 import hashlib
 import http.server
 import json
+import os
 import threading
 
 import numpy as np
@@ -12,6 +13,8 @@ import nmt
 from nmt.corpus import catalogue
 from nmt.corpus.batching import Batches
 from nmt.corpus.cleaning import Fate, Pool, source_key
+from nmt.corpus.sources import read_held_out
+from nmt.formats.base import Choices
 
 
 @pytest.fixture
@@ -106,3 +109,18 @@ def test_an_epoch_has_each_row_once_in_an_order_set_by_seed_and_epoch():
     assert all(len(rows) * (lengths[rows].max() + 1) <= 128 for rows in batches.epoch())
     later = len(batches) + 3
     assert list(batches[later]) == list(Batches(lengths, 128, seed=1)[later]) != list(batches[3])
+
+
+def pipe(text):
+    """As a shell's <(...) gives one."""
+    reading, writing = os.pipe()
+    os.write(writing, text.encode())
+    os.close(writing)
+    return f"/dev/fd/{reading}"
+
+
+def test_two_pipes_are_a_corpus_and_a_piped_table_is_refused():
+    sides = [pipe("Hund\nKatze\n"), pipe("dog\ncat\n")]
+    assert read_held_out(sides, Choices(), "utf-8", "test") == [("Hund", "dog"), ("Katze", "cat")]
+    with pytest.raises(nmt.DataError, match="is a pipe"):
+        read_held_out(pipe("Hund\tdog\nKatze\tcat\n"), Choices(), "utf-8", "test")
