@@ -108,7 +108,7 @@ class _Reader:
             self.fail(f"the header promises {size} {order}-grams, and there are {len(numbers)}")
         logs = np.array(values).reshape(-1, 2).T
         logs = np.where(logs <= _ZERO, -np.inf, logs * math.log(10)).astype(np.float32)
-        return np.array(numbers), np.array(tokens).reshape(-1, order), logs
+        return np.array(numbers), np.array(tokens, np.int64).reshape(-1, order), logs
 
 
 def read(file: Input) -> tuple[NgramModel, Tokens]:

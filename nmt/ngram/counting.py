@@ -30,6 +30,21 @@ def framed(sentences: Sentences) -> np.ndarray:
     return np.insert(ended, np.r_[0, np.flatnonzero(ended == EOS)[:-1] + 1], BOS)
 
 
+def sort_pairs(keys: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The int64 keys in order, each with its place. Both are at least 0. `keys` is used up."""
+    bits = int(places.max(initial=0)).bit_length()
+    if int(keys.max(initial=0)).bit_length() + bits > 63:
+        order = np.argsort(keys)
+        return keys[order], places[order]
+    # Sorting one packed number is several times faster than finding the order.
+    keys <<= bits
+    keys |= places
+    keys.sort()
+    places = keys & ((1 << bits) - 1)
+    keys >>= bits
+    return keys, places
+
+
 def count(sentences: Sentences, vocabulary: int, order: int) -> Iterator[Counts]:
     tokens = framed(sentences)
     every, root = np.arange(vocabulary), np.zeros(vocabulary, np.int32)
@@ -41,8 +56,7 @@ def count(sentences: Sentences, vocabulary: int, order: int) -> Iterator[Counts]
     for _ in range(1, order):
         places = np.flatnonzero((ending[:-1] >= 0) & (tokens[1:] != BOS)) + 1
         keys = ending[places - 1].astype(np.int64) * vocabulary + tokens[places]
-        places = places[np.argsort(keys)]
-        keys.sort()
+        keys, places = sort_pairs(keys, places)
         new = np.diff(keys, prepend=-1) != 0
         firsts = np.flatnonzero(new)
         keys, counts = keys[firsts], np.diff(firsts, append=len(places))

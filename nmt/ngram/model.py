@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nmt.corpus.store import Sentences
-from nmt.ngram.counting import framed
+from nmt.ngram.counting import framed, sort_pairs
 from nmt.text.symbols import BOS
 
 STUPID_BACKOFF = 0.4
@@ -26,15 +26,33 @@ class Level(NamedTuple):
 
 def find(keys: np.ndarray, vocabulary: int, contexts: np.ndarray, tokens: np.ndarray) -> np.ndarray:
     """The index of each (context, token). A negative context is passed on."""
-    found = np.minimum(contexts, UNSEEN)
-    if len(keys):
-        rows = np.flatnonzero(contexts >= 0)
-        wanted = contexts[rows] * vocabulary + tokens[rows]
-        order = np.argsort(wanted)  # A search in order stays in the cache.
-        rows, wanted = rows[order], wanted[order]
-        places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
-        found[rows] = np.where(keys[places] == wanted, places, UNSEEN)
+    found, rows = np.minimum(contexts, UNSEEN), np.flatnonzero(contexts >= 0)
+    wanted, rows = sort_pairs(contexts[rows] * vocabulary + tokens[rows], rows)
+    rows, indices = _stored(keys, wanted, rows)
+    found[rows] = indices
     return found
+
+
+def _stored(keys: np.ndarray, wanted: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The rows whose wanted key is among the keys, and its index. In order, it stays in cache."""
+    places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+    hits = np.flatnonzero(keys[places] == wanted) if len(keys) else places[:0]
+    return rows[hits], places[hits]
+
+
+def _history(tokens: np.ndarray) -> np.ndarray:
+    """How many tokens of its own sentence, with the start token, lie before each position."""
+    places = np.arange(len(tokens))
+    return places - np.maximum.accumulate(places * (tokens == BOS))
+
+
+class _Match(NamedTuple):
+    """The positions whose context is stored, and those whose n-gram is, each with its index."""
+
+    after: np.ndarray
+    contexts: np.ndarray
+    ends: np.ndarray
+    grams: np.ndarray
 
 
 class NgramModel:
@@ -48,33 +66,38 @@ class NgramModel:
         """The n-grams stored for each order. Padding is none."""
         return [self.vocabulary - 1, *(len(level.keys) for level in self.levels[1:])]
 
-    def _matches(self, tokens: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each order from 2, the context and the n-gram that end at each position."""
-        found = tokens
+    def _matches(self, tokens: np.ndarray) -> Iterator[_Match]:
+        """For each order from 2. Positions are sorted once, and stay in their contexts' order."""
+        following = np.r_[tokens[1:], BOS]
+        ends = sort_pairs(tokens * self.vocabulary + following, np.arange(len(tokens)))[1]
+        grams = tokens[ends]
         for level in self.levels[1:]:
-            contexts = np.where(tokens == BOS, TOO_LONG, np.roll(found, 1))
-            found = find(level.keys, self.vocabulary, contexts, tokens)
-            yield contexts, found
+            words = following[ends]
+            goes_on = words != BOS
+            after, contexts = ends[goes_on] + 1, grams[goes_on]
+            ends, grams = _stored(level.keys, contexts * self.vocabulary + words[goes_on], after)
+            yield _Match(after, contexts, ends, grams)
 
     def token_log_probs(self, sentences: Sentences) -> np.ndarray:
         """log p of every token and of each sentence's end, in a row."""
         tokens = framed(sentences).astype(np.int64)
         scores = self.levels[0].log_probs[tokens].astype(np.float64)
-        pairs = itertools.pairwise(self.levels)
-        for (below, level), (contexts, found) in zip(pairs, self._matches(tokens), strict=True):
-            rows = np.flatnonzero(contexts >= 0)
-            scores[rows] += below.backoffs[contexts[rows]]
-            scores += self._unseen_backoff * (contexts == UNSEEN)
-            rows = np.flatnonzero(found >= 0)
-            scores[rows] = level.log_probs[found[rows]]
+        known = np.zeros(len(tokens), np.int8)  # The length of the longest stored context.
+        for length, match in enumerate(self._matches(tokens), 1):
+            scores[match.after] += self.levels[length - 1].backoffs[match.contexts]
+            scores[match.ends] = self.levels[length].log_probs[match.grams]
+            known[match.after] = length
+        if self._unseen_backoff:
+            unseen = np.minimum(_history(tokens), len(self.levels) - 1) - known
+            scores += self._unseen_backoff * unseen
         return scores[tokens != BOS]
 
     def unseen_share(self, sentences: Sentences) -> float | None:
         """The share of the text's longest n-grams that are not stored; None for order 1."""
-        last = None
-        for _, found in self._matches(framed(sentences).astype(np.int64)):
-            last = found[found != TOO_LONG]
-        return float(np.mean(last == UNSEEN)) if last is not None and len(last) else None
+        tokens = framed(sentences).astype(np.int64)
+        stored = [len(match.ends) for match in self._matches(tokens)]
+        longest = np.count_nonzero(_history(tokens) >= len(stored))
+        return float((longest - stored[-1]) / longest) if stored and longest else None
 
     def start(self, sources: Sentences, copies: int) -> np.ndarray:
         return np.full((len(sources) * copies, len(self.levels) - 1), TOO_LONG)

@@ -9,6 +9,7 @@ import nmt
 from nmt.config import LanguageModelConfig
 from nmt.corpus.store import Sentences
 from nmt.files import read_lines
+from nmt.ngram.counting import sort_pairs
 from nmt.ngram.smoothing import estimate
 from nmt.text.symbols import BOS, EOS, UNK
 
@@ -86,3 +87,9 @@ def test_kenlms_figures_with_unknown_words(data, tmp_path):
     assert (scores.tokens, scores.oov) == (14_322, 168)
     assert math.isclose(scores.perplexity, 36.021, abs_tol=0.005)
     assert math.isclose(scores.perplexity_without_oov, 32.207, abs_tol=0.005)
+
+
+@pytest.mark.parametrize("largest", [7, 2**61 - 1, 2**61, 2**63 - 1])
+def test_keys_too_wide_to_pack_are_sorted_with_their_places_too(largest):
+    keys, places = sort_pairs(np.array([5, largest, 0]), np.array([1, 2, 3]))
+    assert (keys.tolist(), places.tolist()) == ([0, 5, largest], [3, 1, 2])
