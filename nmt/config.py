@@ -172,6 +172,7 @@ class TrainingConfig(Settings):
     learning_rate: float | None = option(None, "the peak learning rate", 1e-9, 1)
     weight_decay: float | None = option(None, "decoupled weight decay", 0, 10)
     dropout: float | None = option(None, "a fixed dropout rate; else it grows by epoch", 0, 0.9)
+    dropout_limit: float | None = option(None, "the rate at which dropout stops growing", 0, 0.9)
     label_smoothing: float | None = option(None, "probability spread over all tokens", 0, 0.9)
     softmax_sample: int | None = option(
         None, "about how many tokens each step's softmax runs over; 0 for all"

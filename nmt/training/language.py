@@ -35,6 +35,7 @@ def fill_defaults(config: TrainingConfig, tokens: int, vocabulary: int) -> Train
         batch_tokens=min(2048, max(128, tokens // 50)),
         learning_rate=8e-3,
         weight_decay=0.1,
+        dropout_limit=0.25,
         label_smoothing=0.0,
         softmax_sample=1000 if vocabulary > 3000 else 0,
     )
@@ -90,7 +91,7 @@ class LanguageTask:
 
     def dropout(self, epoch: float) -> float:
         """More can be learned by heart with each pass."""
-        return min(0.5, 0.15 * epoch**0.5)
+        return 0.15 * epoch**0.5
 
     def validate(self) -> Verdict:
         rows = 1 + int(self._valid.lengths.sum()) // _TOKENS_PER_VALIDATION_ROW

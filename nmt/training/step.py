@@ -53,12 +53,17 @@ class Stepper:
     def epoch(self, step: int) -> float:
         return step * self.config.accumulate / len(self.task)
 
+    def dropout(self, step: int) -> float:
+        if self.config.dropout is not None:
+            return self.config.dropout
+        assert self.config.dropout_limit is not None
+        return min(self.config.dropout_limit, self.task.dropout(self.epoch(step)))
+
     def update(self, step: int, fraction: float) -> tuple[Tensor, int]:
         """Gives this process's estimate of the loss per token, and the tokens of all processes."""
         config, model = self.config, self.task.model
         model.train()
-        dropout = self.task.dropout(self.epoch(step)) if config.dropout is None else config.dropout
-        set_dropout(model, dropout)
+        set_dropout(model, self.dropout(step))
         random = np.random.default_rng([self.seed, step, 1])
         torch.manual_seed(int(random.integers(1 << 62)) + self.team.rank)
         first = step * config.accumulate

@@ -46,7 +46,7 @@ class Task(Protocol):
         """What the output layer reads: [rows, time, size]."""
 
     def dropout(self, epoch: float) -> float:
-        """The rate to use when the user has set none."""
+        """The rate to use, up to a limit, when the user has set none."""
 
     def validate(self) -> Verdict: ...
 

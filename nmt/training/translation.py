@@ -49,6 +49,7 @@ def fill_defaults(
         learning_rate=8e-3 / (4 if tuning else 1),
         # At the usual rate, what a weight has learned then fades over two or three epochs.
         weight_decay=round(min(0.3, max(0.02, 50 * batch * config.accumulate / tokens)), 3),
+        dropout_limit=0.15,
         label_smoothing=0.1,
         softmax_sample=1000 if vocabulary > 2000 else 0,
         subword_dropout=0.0,
@@ -92,7 +93,7 @@ class TranslationTask:
 
     def dropout(self, epoch: float) -> float:
         """Nothing can be learned by heart in a first pass, and more can with each further one."""
-        return min(0.3, 0.05 * epoch)
+        return 0.05 * epoch
 
     def validate(self) -> Verdict:
         """Greedy BLEU is noisy and perplexity is not the goal, so the merit weighs both."""
