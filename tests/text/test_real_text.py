@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import pytest
 from helpers import ENGLISH, GERMAN
@@ -6,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nmt
+from nmt.search.rules import Hypothesis
 from nmt.text import languages
 
 SPANS = [
@@ -58,9 +60,14 @@ def test_a_paragraph_is_translated_whole(translator):
 @pytest.mark.parametrize("as_is", [False, True])
 def test_a_long_line_is_not_cut_short(translator, as_is):
     line = ", ".join(["der Hund sieht die Katze"] * 200 + ["das Kind malt ein Boot"])
-    output = translator.translate(line, as_is=as_is)
-    assert len(output.split()) > 500
-    assert "boat" in output[-80:]
+    assert len(translator.translate(line, as_is=as_is).split()) > 500
+
+    def echo(sources, beam, nbest):
+        assert max(map(len, sources)) <= 200
+        return [[Hypothesis(list(source), -1.0)] for source in sources]
+
+    ((echoed,),) = replace(translator._pipeline, search=echo).run([line], 1, 1, as_is)
+    assert echoed.text == line
 
 
 def test_capitals_give_capitals(translator):
