@@ -17,9 +17,9 @@ from nmt.fast import native
 from nmt.search.rules import LONGEST_PERIOD, MISSING_SLOT, Hypothesis, Rules
 from nmt.text.symbols import BOS, EOS, FIRST_SLOT, SLOTS
 
-_PANEL = 16
+_PANEL = 64
 _NEVER, _SOMETIMES, _ALWAYS = range(3)
-_SENTENCES_PER_TASK = 16
+_SENTENCES_PER_TASK = 128
 
 
 def _structure(*groups: tuple[Any, str]) -> type[Structure]:
@@ -31,6 +31,7 @@ def _structure(*groups: tuple[Any, str]) -> type[Structure]:
 _Matrix = _structure((c_long, "outputs inputs"), (c_void_p, "weights scales offsets"))
 _Norm = _structure((c_void_p, "gain bias"))
 _Layer = _structure((_Matrix, "input side hidden"), (c_void_p, "input_bias hidden_bias"))
+_Shortlist = _structure((c_void_p, "tokens places bias"), (_Matrix, "output"))
 _Model = _structure(
     (c_long, "gates size layers heads vocabulary choices"),
     (c_long, "reverse_source feed_summary bidirectional attention"),
@@ -40,20 +41,25 @@ _Model = _structure(
     (c_void_p, "readout_bias"),
     (_Matrix, "output"),
     (c_void_p, "output_bias lexicon standing"),
+    (_Shortlist, "whole"),
 )
 _Search = _structure(
     (c_long, "beam start end first_slot slots longest_period stop_loops"),
-    (c_double, "missing_slot margin grace"),
+    (c_double, "missing_slot margin grace doubt"),
 )
 
 
 @dataclass(frozen=True)
 class Shortcuts:
-    """What the search leaves out. `frequent` is the share of the vocabulary always on the list."""
+    """What the search leaves out.
+
+    `frequent` is the share of the vocabulary always on the list. kernels/search.c has the rest.
+    """
 
     frequent: float = 0.08
     margin: float = 3.0
     grace: float = 2.0
+    doubt: float = -2.5
 
 
 class _Packed:
@@ -96,6 +102,12 @@ class _Packed:
         self._kept.append(np.ascontiguousarray(array))
         return self._kept[-1].ctypes.data
 
+    def shortlist(self, allowed: np.ndarray) -> Structure:
+        tokens, places = np.flatnonzero(allowed), np.cumsum(allowed) - allowed
+        weight, bias = (self._weights[f"embedding.{part}"][tokens] for part in ("weight", "bias"))
+        arrays = (tokens.astype(np.int32), places.astype(np.int32), bias)
+        return _Shortlist(*map(self.point, arrays), self._matrix(weight))
+
     def _array(self, items: list[Structure]) -> int:
         self._kept.append((type(items[0]) * len(items))(*items))
         return ctypes.addressof(self._kept[-1])
@@ -131,7 +143,7 @@ def library(*flags: str) -> ctypes.CDLL | None:
 
 
 class CompiledSearch:
-    """Sentences are searched one by one on several threads, so none affects another."""
+    """Sentences are searched on several threads, and none affects another's result."""
 
     def __init__(
         self,
@@ -152,6 +164,9 @@ class CompiledSearch:
         standing[np.argsort(-counts, kind="stable")[:frequent]] = standing[EOS] = _ALWAYS
         standing[list(rules.banned)] = _NEVER
         packed.model.standing = packed.point(standing)
+        learned = (counts > 0) | (standing == _ALWAYS)
+        learned[FIRST_SLOT : FIRST_SLOT + len(SLOTS)] = True
+        packed.model.whole = packed.shortlist(learned & (standing != _NEVER))
         packed.model.lexicon = packed.point(lexicon.targets)
         packed.model.choices = lexicon.targets.shape[1]
 
@@ -175,7 +190,7 @@ class CompiledSearch:
         # An n-best list wants the hypotheses that pruning would drop.
         pruning = (self._shortcuts.margin, self._shortcuts.grace) if nbest == 1 else (math.inf,) * 2
         symbols = (BOS, EOS, FIRST_SLOT, len(SLOTS), LONGEST_PERIOD, self._rules.stop_loops)
-        search = _Search(beam, *symbols, MISSING_SLOT, *pruning)
+        search = _Search(beam, *symbols, MISSING_SLOT, *pruning, self._shortcuts.doubt)
         given = Sentences.of(sources)
         limits = np.array([self._rules.most_tokens(len(source)) for source in sources], np.int32)
         tokens = np.empty((len(sources), beam, int(limits.max())), np.int32)

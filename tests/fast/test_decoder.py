@@ -17,14 +17,16 @@ from nmt.models.inference import TranslationNetwork
 from nmt.search.rules import Rules, has_loop
 
 SOURCES = [[280, 290, 285, 281], [291], list(range(275, 298))]
+NO_SHORTCUTS = decoder.Shortcuts(1.0, math.inf, math.inf)
 needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
 
 
-def compiled(model, *flags):
+def compiled(model, *flags, shortcuts=NO_SHORTCUTS, threads=2):
+    """With no lexicon, a shortlist has the first 300 tokens and the source's."""
     weights = {name: weight.numpy() for name, weight in model.state_dict().items()}
-    lexicon = Lexicon(np.zeros((300, 1), np.uint16), np.zeros((300, 1)))
-    shortcuts = decoder.Shortcuts(1.0, math.inf, math.inf)
-    parts = (model.config, weights, lexicon, np.ones(300), Rules([0, 1, 2]), 2, shortcuts)
+    size = model.config.vocabulary
+    lexicon = Lexicon(np.zeros((size, 1), np.uint16), np.zeros((size, 1)))
+    parts = (model.config, weights, lexicon, np.ones(size), Rules([0, 1, 2]), threads, shortcuts)
     return decoder.CompiledSearch(decoder.library(*flags), *parts)
 
 
@@ -50,6 +52,30 @@ def test_the_code_for_other_processors_gives_the_same_translations(flag):
     model = network(size=40)
     native, portable = (compiled(model, *flags)(SOURCES, 4, 1) for flags in ([], [flag]))
     assert [h.tokens for (h,) in native] == [h.tokens for (h,) in portable]
+
+
+@needs_compiler
+@pytest.mark.parametrize("beam", [1, 5])
+def test_a_token_that_the_shortlist_lacks_is_found(beam):
+    model = network(vocabulary=700)
+    model.embedding.bias.data[650] = 9
+    trusting = compiled(model, shortcuts=decoder.Shortcuts(doubt=math.inf))(SOURCES, beam, 1)
+    assert not any(650 in best.tokens for (best,) in trusting)
+    found = compiled(model, shortcuts=decoder.Shortcuts())(SOURCES, beam, 1)
+    whole = compiled(model, shortcuts=decoder.Shortcuts(frequent=1.0))(SOURCES, beam, 1)
+    assert all(best.tokens[0] == 650 and not has_loop(best.tokens) for (best,) in found)
+    assert [best.tokens for (best,) in found] == [best.tokens for (best,) in whole]
+
+
+@needs_compiler
+@pytest.mark.parametrize(("beam", "nbest"), [(1, 1), (5, 1), (7, 3), (50, 2)])
+def test_sentences_that_step_together_score_as_they_do_alone(beam, nbest):
+    model = network(vocabulary=700, size=20)
+    model.embedding.weight.data *= 4  # Sharp enough that only some steps are in doubt.
+    random = np.random.default_rng(0)
+    sources = [random.integers(4, 700, size).tolist() for size in random.integers(1, 12, 40)]
+    search = compiled(model, shortcuts=decoder.Shortcuts(), threads=1)
+    assert search(sources, beam, nbest) == [search([x], beam, nbest)[0] for x in sources]
 
 
 def test_the_default_agrees_with_exact_and_ignores_batching(model, translator):

@@ -30,6 +30,13 @@ INLINE float largest(const float *x, long n) {
     return top;
 }
 
+INLINE int any_above(const float *x, long n, float floor) {
+    int found = 0;
+#pragma omp simd reduction(| : found)
+    for (long i = 0; i < n; i++) found |= x[i] > floor;
+    return found;
+}
+
 INLINE float dot(const float *a, const float *b, long n) {
     float sum = 0;
 #pragma omp simd reduction(+ : sum)
@@ -43,15 +50,16 @@ INLINE void add_scaled(float *restrict y, float a, const float *restrict x, long
     for (long i = 0; i < n; i++) y[i] += a * x[i];
 }
 
-INLINE float log_sum_exp(const float *x, long n) {
-    float top = largest(x, n), sum = 0;
+/* `top` is the largest of x. */
+INLINE float log_sum_exp(const float *x, long n, float top) {
+    float sum = 0;
 #pragma omp simd reduction(+ : sum)
     for (long i = 0; i < n; i++) sum += exponential(x[i] - top);
     return top + logf(sum);
 }
 
 INLINE void softmax(float *x, long n) {
-    float total = log_sum_exp(x, n);
+    float total = log_sum_exp(x, n, largest(x, n));
 #pragma omp simd
     for (long i = 0; i < n; i++) x[i] = exponential(x[i] - total);
 }

@@ -8,9 +8,9 @@
 #define X86 1
 #endif
 
-#define PANEL 16
-#define GROUP 5
-#define CHAINS 4
+#define PANEL 64 /* Outputs whose weights lie together. */
+#define GROUP 5  /* Rows whose sums for a panel fit in registers. */
+#define BLOCK 40 /* Rows that use a panel while it is in the nearest cache. */
 
 /* Outputs are padded to whole panels and inputs to fours. */
 typedef struct {
@@ -41,42 +41,43 @@ INLINE __m256i add_products(__m256i sum, __m256i x, __m256i w) {
 
 INLINE void panel_sums(const int rows, long depth, const uint8_t *x, const int8_t *w, int32_t sums[][PANEL]) {
 #if defined(X86) && defined(__AVX512VNNI__)
-    __m512i parts[GROUP][CHAINS] = {0}; /* Separate sums, so that no product waits for the last. */
-    for (long k = 0; k < depth; k += 4 * CHAINS)
-#pragma GCC unroll 4
-        for (int c = 0; c < CHAINS; c++, w += 4 * PANEL) {
-            if (k + 4 * c >= depth) break;
-            __m512i weights = _mm512_loadu_si512(w);
-            __builtin_prefetch(w + 2048);
-#pragma GCC unroll 5
-            for (int r = 0; r < rows; r++) {
-                int32_t four;
-                memcpy(&four, x + r * depth + k + 4 * c, 4);
-                __asm__("vpdpbusd %2, %1, %0" : "+v"(parts[r][c]) : "v"(_mm512_set1_epi32(four)), "v"(weights));
-            }
-        }
-#pragma GCC unroll 5
-    for (int r = 0; r < rows; r++)
-        _mm512_storeu_si512(sums[r], _mm512_add_epi32(_mm512_add_epi32(parts[r][0], parts[r][1]),
-                                                      _mm512_add_epi32(parts[r][2], parts[r][3])));
-#elif defined(X86)
-    __m256i low[GROUP] = {0}, high[GROUP] = {0};
+    __m512i parts[GROUP][4] = {0};
     for (long k = 0; k < depth; k += 4, w += 4 * PANEL) {
-        __m256i first = _mm256_loadu_si256((const __m256i *)w), second = _mm256_loadu_si256((const __m256i *)w + 1);
-        __asm__("" : "+x"(first), "+x"(second));
-        __builtin_prefetch(w + 1024);
+        __m512i weights[4];
+#pragma GCC unroll 4
+        for (int c = 0; c < 4; c++) weights[c] = _mm512_loadu_si512(w + 64 * c), __builtin_prefetch(w + 64 * c + 2048);
 #pragma GCC unroll 5
         for (int r = 0; r < rows; r++) {
             int32_t four;
             memcpy(&four, x + r * depth + k, 4);
-            low[r] = add_products(low[r], _mm256_set1_epi32(four), first);
-            high[r] = add_products(high[r], _mm256_set1_epi32(four), second);
+#pragma GCC unroll 4
+            for (int c = 0; c < 4; c++)
+                __asm__("vpdpbusd %2, %1, %0" : "+v"(parts[r][c]) : "v"(_mm512_set1_epi32(four)), "v"(weights[c]));
         }
     }
+#pragma GCC unroll 20
+    for (int i = 0; i < 4 * rows; i++) _mm512_storeu_si512(sums[i / 4] + i % 4 * 16, parts[i / 4][i % 4]);
+#elif defined(X86)
+    for (int part = 0; part < PANEL; part += 16) {
+        __m256i low[GROUP] = {0}, high[GROUP] = {0};
+        for (long k = 0; k < depth; k += 4) {
+            const __m256i *at = (const __m256i *)(w + k * PANEL + 4 * part);
+            __m256i first = _mm256_loadu_si256(at), second = _mm256_loadu_si256(at + 1);
+            __asm__("" : "+x"(first), "+x"(second));
+            __builtin_prefetch(w + (PANEL + part) * depth + 16 * k); /* A quarter of the next panel. */
 #pragma GCC unroll 5
-    for (int r = 0; r < rows; r++) {
-        _mm256_storeu_si256((__m256i *)sums[r], low[r]);
-        _mm256_storeu_si256((__m256i *)sums[r] + 1, high[r]);
+            for (int r = 0; r < rows; r++) {
+                int32_t four;
+                memcpy(&four, x + r * depth + k, 4);
+                low[r] = add_products(low[r], _mm256_set1_epi32(four), first);
+                high[r] = add_products(high[r], _mm256_set1_epi32(four), second);
+            }
+        }
+#pragma GCC unroll 5
+        for (int r = 0; r < rows; r++) {
+            _mm256_storeu_si256((__m256i *)(sums[r] + part), low[r]);
+            _mm256_storeu_si256((__m256i *)(sums[r] + part) + 1, high[r]);
+        }
     }
 #else
     memset(sums, 0, rows * sizeof *sums);
@@ -89,28 +90,33 @@ INLINE void panel_sums(const int rows, long depth, const uint8_t *x, const int8_
 #endif
 }
 
+/* out += the first `n` sums of the panel that starts at output `first`, as floats. */
+INLINE void add_sums(const Matrix *m, long first, const int32_t *sums, float scale, float *restrict out, long n) {
+#pragma omp simd
+    for (long j = 0; j < n; j++) out[j] += scale * ((sums[j] - m->offsets[first + j]) * m->scales[first + j]);
+}
+
 /* y [rows, outputs] += x [rows, inputs] Wᵀ. */
 static void multiply(const Matrix *m, long rows, const float *x, float *y) {
     const long depth = CEIL_DIV(m->inputs, 4) * 4;
-    uint8_t bytes[GROUP * depth];
-    float scales[GROUP];
-    for (; rows > 0; rows -= GROUP, x += GROUP * m->inputs, y += GROUP * m->outputs) {
-        const long count = MIN(GROUP, rows);
-        for (long r = 0; r < count; r++) scales[r] = quantize(bytes + r * depth, x + r * m->inputs, m->inputs);
-        for (long first = 0; first < m->outputs; first += PANEL) {
-            int32_t sums[GROUP][PANEL];
-#define ROWS(n) case n: panel_sums(n, depth, bytes, m->weights + first * depth, sums); break;
-            switch (count) { ROWS(1) ROWS(2) ROWS(3) ROWS(4) ROWS(5) }
-            for (long r = 0; r < count; r++) {
-                float values[PANEL], *out = y + r * m->outputs + first;
-#pragma omp simd
-                for (long j = 0; j < PANEL; j++)
-                    values[j] = (sums[r][j] - m->offsets[first + j]) * m->scales[first + j];
-                if (first + PANEL <= m->outputs)
-                    add_scaled(out, scales[r], values, PANEL);
-                else
-                    add_scaled(out, scales[r], values, m->outputs - first);
+    for (; rows > 0; rows -= BLOCK, x += BLOCK * m->inputs, y += BLOCK * m->outputs) {
+        const long block = MIN(BLOCK, rows);
+        uint8_t bytes[block * depth];
+        float scales[BLOCK];
+        for (long r = 0; r < block; r++) scales[r] = quantize(bytes + r * depth, x + r * m->inputs, m->inputs);
+        for (long first = 0; first < m->outputs; first += PANEL)
+            for (long top = 0; top < block; top += GROUP) {
+                const long count = MIN(GROUP, block - top);
+                int32_t sums[GROUP][PANEL] __attribute__((aligned(64)));
+#define ROWS(n) case n: panel_sums(n, depth, bytes + top * depth, m->weights + first * depth, sums); break;
+                switch (count) { ROWS(1) ROWS(2) ROWS(3) ROWS(4) ROWS(5) }
+                for (long r = 0; r < count; r++) {
+                    float *out = y + (top + r) * m->outputs + first;
+                    if (first + PANEL <= m->outputs)
+                        add_sums(m, first, sums[r], scales[top + r], out, PANEL);
+                    else
+                        add_sums(m, first, sums[r], scales[top + r], out, m->outputs - first);
+                }
             }
-        }
     }
 }

@@ -1,24 +1,23 @@
-/* Beam search for one sentence at a time: nmt/search/beam.py with a shortlist and pruning. */
+/* nmt/search/beam.py with a shortlist and pruning.
+
+   Several sentences take each step together, so that a weight is fetched once for all of them.
+   Nothing else passes between them. */
 #include "network.h"
 
 enum { NEVER, SOMETIMES, ALWAYS };
+#define MOST_SENTENCES 16
 
 typedef struct {
     long beam, start, end, first_slot, slots, longest_period, stop_loops;
     double missing_slot;
     double margin; /* A hypothesis this far behind the best is dropped. */
     double grace;  /* So is one that could not beat an ended one with this many free tokens. */
+    double doubt;  /* The log-odds against the best candidate at which the shortlist is not trusted. */
 } Search;
 
-/* The tokens that this sentence may use, and the output layer for them alone. */
-typedef struct {
-    int32_t *tokens, *places; /* `places` is the inverse of `tokens`. */
-    float *bias;
-    Matrix output;
-} Shortlist;
-
+/* The tokens that this sentence is likely to need. */
 static Shortlist shortlist(const Model *m, Arena *arena, const int32_t *source, long length) {
-    Shortlist list = {NEW(int32_t, m->vocabulary), NEW(int32_t, m->vocabulary)};
+    Shortlist list = {ROOM(int32_t, m->vocabulary), ZEROS(int32_t, m->vocabulary)};
     for (long t = 0; t < length; t++) {
         list.places[source[t]] = 1;
         for (long i = 0; i < m->choices; i++) list.places[m->lexicon[source[t] * m->choices + i]] = 1;
@@ -28,9 +27,9 @@ static Shortlist shortlist(const Model *m, Arena *arena, const int32_t *source, 
         if (m->standing[token] == ALWAYS || (m->standing[token] == SOMETIMES && list.places[token]))
             list.tokens[list.places[token] = count++] = token;
     long padded = CEIL_DIV(count, PANEL) * PANEL;
-    int32_t *weights = NEW(int32_t, padded * fours), *offsets = NEW(int32_t, padded);
-    float *scales = NEW(float, padded);
-    list.bias = NEW(float, count);
+    int32_t *weights = ZEROS(int32_t, padded * fours), *offsets = ROOM(int32_t, count);
+    float *scales = ROOM(float, count);
+    list.bias = ROOM(float, count);
     for (long i = 0; i < count; i++) {
         long token = list.tokens[i];
         int32_t *panel = weights + i / PANEL * PANEL * fours + i % PANEL;
@@ -69,69 +68,154 @@ static void restrict_row(const Search *rules, const Shortlist *list, float *logi
     for (long i = 0; i < list->output.outputs && (time >= limit || list->tokens[i] < rules->first_slot + rules->slots); i++)
         if (time >= limit || (slot_bit(rules, list->tokens[i]) & ~owed)) logits[i] = -INFINITY;
     for (long period = 1; guarded && period <= rules->longest_period; period++)
-        if (closes_loop(tokens, time, period)) logits[list->places[tokens[time - period]]] = -INFINITY;
+        if (closes_loop(tokens, time, period) && list->tokens[list->places[tokens[time - period]]] == tokens[time - period])
+            logits[list->places[tokens[time - period]]] = -INFINITY;
     logits[list->places[rules->end]] = time ? ending : -INFINITY;
 }
 
-/* Writes up to `beam` hypotheses of at most `limit` tokens, each into a row of `width`. */
-static void search(const Model *m, const Search *rules, const int32_t *source, long length, long limit, long width,
-                   int32_t *out_tokens, int32_t *out_lengths, float *out_scores) {
-    Arena memory = {0}, *arena = &memory;
-    const long beam = rules->beam, n = m->size, parts = 2 * m->layers;
-    Source s = encode(m, arena, source, length, rules->end, beam);
-    Shortlist list = shortlist(m, arena, source, length);
-    const long count = list.output.outputs;
-    const int guarded = rules->stop_loops && !has_loop(rules, source, length);
-    float *state = NEW(float, parts * beam * n), *next_state = NEW(float, parts * beam * n), *logits = NEW(float, beam * count);
-    int32_t *history = NEW(int32_t, beam * limit), *next_history = NEW(int32_t, beam * limit), *previous = NEW(int32_t, beam);
-    Candidate *live = NEW(Candidate, beam), *best = NEW(Candidate, beam);
-    for (long part = 0; part < parts; part++) repeat(state + part * beam * n, s.finals + part / 2 * n, 1, n);
-    for (long t = 0; t < length; t++) live[0].owed |= slot_bit(rules, source[t]);
-    previous[0] = rules->start;
-    float best_ended = -INFINITY;
-    for (long time = 0, rows = 1, ended = 0; rows; time++) {
-        decode(m, &s, rows, beam, previous, state);
-        repeat(logits, list.bias, rows, count);
-        multiply(&list.output, rows, s.readout, logits);
-        long found = 0, wanted = beam - ended;
-        float floor = -INFINITY;
-        for (long r = 0; r < rows; r++) {
-            float *row = logits + r * count, base = live[r].score - log_sum_exp(row, count);
-            restrict_row(rules, &list, row, history + r * limit, time, limit, live[r].owed, guarded);
-            floor = MAX(floor, base + largest(row, count) - rules->margin);
-            for (long i = 0; i < count; i++) {
-                if (!(base + row[i] > floor)) continue;
-                long at = found < wanted ? found++ : wanted - 1;
-                for (; at && best[at - 1].score < base + row[i]; at--) best[at] = best[at - 1];
-                best[at] = (Candidate){base + row[i], r, list.tokens[i], live[r].owed & ~slot_bit(rules, list.tokens[i])};
-                if (found == wanted) floor = MAX(floor, best[wanted - 1].score);
-            }
-        }
-        rows = 0;
-        for (Candidate *c = best; c < best + found && c->score >= best->score - rules->margin; c++) {
-            const int32_t *tokens = history + c->row * limit;
-            if (c->token == rules->end) {
-                memcpy(out_tokens + ended * width, tokens, time * sizeof *tokens);
-                out_lengths[ended] = time, out_scores[ended++] = c->score;
-                best_ended = MAX(best_ended, c->score / (time + 1));
-            } else if (c->score / (time + 1 + rules->grace) >= best_ended) {
-                memcpy(next_history + rows * limit, tokens, time * sizeof *tokens);
-                next_history[rows * limit + time] = previous[rows] = c->token;
-                for (long part = 0; part < parts; part++)
-                    repeat(next_state + (part * beam + rows) * n, state + (part * beam + c->row) * n, 1, n);
-                live[rows++] = *c;
-            }
-        }
-        void *spare = state;
-        state = next_state, next_state = spare;
-        spare = history, history = next_history, next_history = spare;
-    }
-    while (arena->count) free(arena->blocks[--arena->count]);
+/* A hypothesis's scores for its next token: base + logits[i] for list->tokens[i]. */
+typedef struct { const Shortlist *list; float *logits, score, base, top; int doubtful; } Choices;
+
+static void score_rows(const Shortlist *list, long rows, const float *readouts, float *logits) {
+    repeat(logits, list->bias, rows, list->output.outputs);
+    multiply(&list->output, rows, readouts, logits);
 }
 
-/* Outputs are [sentences][beam][width], [sentences][beam] and [sentences][beam]. */
+static Choices choices(const Shortlist *list, float *logits, float score) {
+    const long count = list->output.outputs;
+    float top = largest(logits, count), base = score - log_sum_exp(logits, count, top);
+    return (Choices){list, logits, score, base, base + top, 0};
+}
+
+/* One sentence's search. Its live hypotheses are `rows` rows of the batch, from `first` on. */
+typedef struct {
+    Arena arena;
+    Source source;
+    Shortlist list;
+    long index, limit, time, first, rows, ended, guarded;
+    float best_ended, *logits;
+    int32_t *history, *next_history;
+    Candidate *live, *best;
+} Sentence;
+
+/* Ended hypotheses: [sentences][beam][width], [sentences][beam] and [sentences][beam]. */
+typedef struct { long width; int32_t *tokens, *lengths; float *scores; } Results;
+
+static void begin(const Model *m, const Search *rules, Sentence *s, const int32_t *source, long length, Batch *batch) {
+    Arena *arena = &s->arena;
+    const long beam = rules->beam;
+    s->source = encode(m, arena, source, length, rules->end);
+    s->list = shortlist(m, arena, source, length);
+    s->guarded = rules->stop_loops && !has_loop(rules, source, length);
+    s->logits = ROOM(float, beam * s->list.output.outputs);
+    s->history = ROOM(int32_t, beam * s->limit), s->next_history = ROOM(int32_t, beam * s->limit);
+    s->live = ZEROS(Candidate, beam), s->best = ROOM(Candidate, beam);
+    for (long t = 0; t < length; t++) s->live->owed |= slot_bit(rules, source[t]);
+    s->best_ended = -INFINITY, s->first = batch->rows, s->rows = 1;
+    add_row(m, batch, &s->source, rules->start, NULL, 0);
+}
+
+/* Scores the sentence's rows over its shortlist, and marks those that need the whole vocabulary.
+
+   A model that misses the token it wants spreads its bets. So a row is in doubt where all that it
+   denies its own favourite, put on one token, could rival the best candidate. */
+static void consider(const Model *m, const Search *rules, const Sentence *s, const float *readouts, Choices *next) {
+    const long count = s->list.output.outputs;
+    float best = -INFINITY;
+    score_rows(&s->list, s->rows, readouts, s->logits);
+    for (long r = 0; r < s->rows; r++) {
+        next[r] = choices(&s->list, s->logits + r * count, s->live[r].score);
+        best = MAX(best, next[r].top);
+    }
+    for (long r = 0; r < s->rows; r++)
+        next[r].doubtful = logf(expf(s->live[r].score - best) - expf(next[r].top - best)) > rules->doubt;
+}
+
+/* Scores the rows in doubt again, all in one product. It overwrites `readouts`. */
+static void reconsider(const Model *m, long rows, float *readouts, float *logits, Choices *next) {
+    long count = 0;
+    for (long r = 0; r < rows; r++)
+        if (next[r].doubtful) memmove(readouts + count++ * m->size, readouts + r * m->size, m->size * sizeof(float));
+    score_rows(&m->whole, count, readouts, logits);
+    for (long r = 0; r < rows; r++)
+        if (next[r].doubtful) next[r] = choices(&m->whole, logits, next[r].score), logits += m->whole.output.outputs;
+}
+
+/* Fills s->best, best first, and gives their number. An ended hypothesis keeps its place in the beam. */
+static long choose(const Search *rules, Sentence *s, const Choices *next) {
+    Candidate *best = s->best;
+    long found = 0, wanted = rules->beam - s->ended;
+    float floor = -INFINITY;
+    for (long r = 0; r < s->rows; r++) {
+        const Shortlist *list = next[r].list;
+        const long count = list->output.outputs, owed = s->live[r].owed;
+        float *row = next[r].logits, base = next[r].base;
+        restrict_row(rules, list, row, s->history + r * s->limit, s->time, s->limit, owed, s->guarded);
+        floor = MAX(floor, base + largest(row, count) - rules->margin);
+        for (long i = 0; i < count; i++) {
+            while (i % 32 == 0 && i + 32 < count && !any_above(row + i, 32, floor - base)) i += 32;
+            if (!(base + row[i] > floor)) continue;
+            long at = found < wanted ? found++ : wanted - 1;
+            for (; at && best[at - 1].score < base + row[i]; at--) best[at] = best[at - 1];
+            best[at] = (Candidate){base + row[i], r, list->tokens[i], owed & ~slot_bit(rules, list->tokens[i])};
+            if (found == wanted) floor = MAX(floor, best[wanted - 1].score);
+        }
+    }
+    return found;
+}
+
+/* Moves the chosen hypotheses to the results if they end, and else to the next batch. */
+static void extend(const Model *m, const Search *rules, Sentence *s, long found, const Batch *old, Batch *batch,
+                   const Results *out) {
+    const long time = s->time++, parents = s->first;
+    s->first = batch->rows, s->rows = 0;
+    for (Candidate *c = s->best; c < s->best + found && c->score >= s->best->score - rules->margin; c++) {
+        const int32_t *tokens = s->history + c->row * s->limit;
+        if (c->token == rules->end) {
+            long at = s->index * rules->beam + s->ended++;
+            memcpy(out->tokens + at * out->width, tokens, time * sizeof *tokens);
+            out->lengths[at] = time, out->scores[at] = c->score;
+            s->best_ended = MAX(s->best_ended, c->score / (time + 1));
+        } else if (c->score / (time + 1 + rules->grace) >= s->best_ended) {
+            memcpy(s->next_history + s->rows * s->limit, tokens, time * sizeof *tokens);
+            s->next_history[s->rows * s->limit + time] = c->token;
+            add_row(m, batch, &s->source, c->token, old, parents + c->row);
+            s->live[s->rows++] = *c;
+        }
+    }
+    int32_t *spare = s->history;
+    s->history = s->next_history, s->next_history = spare;
+}
+
+/* Finds up to `beam` hypotheses for each sentence, of at most its limit of tokens. */
 void translate(const Model *m, const Search *rules, long sentences, const int32_t *tokens, const int32_t *lengths,
                const int32_t *limits, long width, int32_t *out_tokens, int32_t *out_lengths, float *out_scores) {
-    for (long i = 0, at = 0; i < sentences; tokens += lengths[i++], at += rules->beam)
-        search(m, rules, tokens, lengths[i], limits[i], width, out_tokens + at * width, out_lengths + at, out_scores + at);
+    const Results out = {width, out_tokens, out_lengths, out_scores};
+    const long lanes = MIN(MIN(sentences, MOST_SENTENCES), CEIL_DIV(BLOCK, rules->beam)), capacity = lanes * rules->beam;
+    Arena memory = {0}, *arena = &memory;
+    Sentence *const first = ZEROS(Sentence, lanes), *const last = first + lanes;
+    Batch batch = new_batch(m, arena, capacity), old = new_batch(m, arena, capacity);
+    Work work = new_work(m, arena, capacity);
+    Choices *next = ROOM(Choices, capacity);
+    float *logits = ROOM(float, capacity * m->whole.output.outputs);
+    for (long begun = 0;;) {
+        for (Sentence *s = first; s < last && begun < sentences; s++)
+            if (!s->rows) {
+                *s = (Sentence){.index = begun, .limit = limits[begun]};
+                begin(m, rules, s, tokens, lengths[begun], &batch);
+                tokens += lengths[begun++];
+            }
+        if (!batch.rows) break;
+        decode(m, &batch, &work);
+        for (Sentence *s = first; s < last; s++)
+            if (s->rows) consider(m, rules, s, work.readout + s->first * m->size, next + s->first);
+        reconsider(m, batch.rows, work.readout, logits, next);
+        Batch spare = old;
+        old = batch, batch = spare, batch.rows = 0;
+        for (Sentence *s = first; s < last; s++) {
+            if (s->rows) extend(m, rules, s, choose(rules, s, next + s->first), &old, &batch, &out);
+            if (!s->rows) release(&s->arena);
+        }
+    }
+    release(arena);
 }

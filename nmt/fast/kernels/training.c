@@ -129,7 +129,7 @@ void cross_entropy(long threads, long rows, long n, float *logits, const long *t
         long target = targets[first];
         for (long r = 0; r < group; r++) {
             float *x = z + r * n, sum = 0;
-            totals[r] = log_sum_exp(x, n);
+            totals[r] = log_sum_exp(x, n, largest(x, n));
 #pragma omp simd reduction(+ : sum)
             for (long j = 0; j < n; j++) sum += x[j];
             losses[first + r] = totals[r] - (1 - smoothing) * x[target] - uniform * sum;
