@@ -133,7 +133,8 @@ def fit_translator(
     job.listener(
         Note(f"Training on {len(data.source):,} pairs, with {len(data.subwords):,} subwords.")
     )
-    filled = translation.fill_defaults(training, tokens, len(data.subwords), init is not None)
+    tuning, epochs = init is not None, job.budget.epochs
+    filled = translation.fill_defaults(training, tokens, len(data.subwords), tuning, epochs)
     job = job.settle(filled, translation.default_epochs(tokens))
 
     def write() -> None:

@@ -38,17 +38,19 @@ def default_epochs(tokens: int) -> int:
 
 
 def fill_defaults(
-    config: TrainingConfig, tokens: int, vocabulary: int, tuning: bool
+    config: TrainingConfig, tokens: int, vocabulary: int, tuning: bool, epochs: int | None = None
 ) -> TrainingConfig:
     """`tokens` is the size of an epoch. `tuning` means that a trained model is carried on."""
     batch = config.batch_tokens or min(
         1536 if tokens < 5_000_000 else 4096, max(256, tokens // 100)
     )
+    # At the usual rate, what a weight has learned fades over two or three epochs. A long run has
+    # time to learn by heart, and does better if it forgets twice as fast.
+    fading = 100 if (epochs or 0) >= 16 else 50
     return config.filled(
         batch_tokens=batch,
         learning_rate=8e-3 / (4 if tuning else 1),
-        # At the usual rate, what a weight has learned then fades over two or three epochs.
-        weight_decay=round(min(0.3, max(0.02, 50 * batch * config.accumulate / tokens)), 3),
+        weight_decay=round(min(0.3, max(0.02, fading * batch * config.accumulate / tokens)), 3),
         dropout_limit=0.15,
         label_smoothing=0.1,
         softmax_sample=1000 if vocabulary > 2000 else 0,
