@@ -128,7 +128,7 @@ class Eole(Onmt):
 class OpenNmt(Onmt):
     name = "OpenNMT-py"
     variants = ("fp32", "int8")
-    learning_rates = (0.001,)
+    learning_rates = (0.001, 0.003)
 
     def train(self, folder, steps, rate, threads, bfloat16):
         settings = self.data(folder) | self.schedule(steps, rate)

@@ -1,6 +1,7 @@
 """Runs the peers and nmt in turn on Multi30k de-en, with the same threads. Use a quiet machine.
 
-Peers' models that are already in --work are used again. Everything else is measured anew.
+Peers' models that are already in --work are used again. Everything else is measured anew, unless
+--decode-only keeps all the models of an earlier run.
 """
 
 import argparse
@@ -55,7 +56,7 @@ def fifteen_words(sources):
     return [line for line in sources if len(line.split()) == 15][:30]
 
 
-def measure_peer(peer, minutes, threads):
+def train_peer(peer, minutes, threads):
     """It gets the updates that fit the time at its measured rate, so its start-up is free."""
     choices = [False]
     if (
@@ -68,11 +69,20 @@ def measure_peer(peer, minutes, threads):
     }
     bfloat16 = max(trials, key=lambda x: peer.rates(trials[x].log))
     tokens, steps = peer.rates(trials[bfloat16].log)
-    folders = [f"{peer.name}-{rate}" for rate in peer.learning_rates]
-    for folder, rate in zip(folders, peer.learning_rates, strict=True):
+    for rate in peer.learning_rates:
+        folder = f"{peer.name}-{rate}"
         if not (peer.work / folder / "trained").exists():
             peer.train(folder, int(steps * 60 * minutes), rate, threads, bfloat16)
             (peer.work / folder / "trained").touch()
+    return {
+        "training tokens/s": tokens,
+        "training MB": trials[bfloat16].megabytes,
+        "minutes": minutes,
+    }
+
+
+def decode_peer(peer, threads):
+    folders = [f"{peer.name}-{rate}" for rate in peer.learning_rates]
     (valid, truths), (test, references) = multi30k("val"), multi30k("test_2016_flickr")
 
     def quality(folder):
@@ -90,9 +100,6 @@ def measure_peer(peer, minutes, threads):
     result, seconds, output = translate(test, 5, 64, variant)
     return {
         "": f"{peer.name} ({folder.rpartition('-')[2]}, {variant})",
-        "training tokens/s": tokens,
-        "training MB": trials[bfloat16].megabytes,
-        "minutes": minutes,
         "BLEU": nmt.score(output, references).bleu,
         "beam 5, sentences/s": len(test) / seconds,
         "greedy, sentences/s": len(test) / translate(test, 1, 64, variant)[1],
@@ -102,24 +109,31 @@ def measure_peer(peer, minutes, threads):
     }
 
 
-def measure_ours(work, minutes, threads):
+def train_ours(work, minutes, threads):
     folder = work / "nmt"
     shutil.rmtree(folder, ignore_errors=True)
     command = ["train", "--recipe", "multi30k-de-en", "--minutes", minutes, "--out", folder]
     training = run([*NMT, *command, "--threads", threads], work, threads)
-    model, (test, _) = nmt.Translator.load(folder, threads=threads), multi30k("test_2016_flickr")
-    singles = fifteen_words(test)
+    model = nmt.Translator.load(folder)
+    print(describe_machine(model, folder, threads), flush=True)
+    return {
+        "training tokens/s": model.results["tokens_per_second"],
+        "training MB": training.megabytes,
+        "minutes": minutes,
+    }
+
+
+def decode_ours(work, threads):
+    folder, (test, references) = work / "nmt", multi30k("test_2016_flickr")
+    model, singles = nmt.Translator.load(folder, threads=threads), fifteen_words(test)
 
     def translate(lines):
         command = ["translate", folder, write_lines(work / "input", lines), "-o", "output"]
         return run([*NMT, *command, "--threads", threads], work, threads)
 
-    row = {
+    return {
         "": f"nmt ({model.results['seconds']:.0f} s)",
-        "training tokens/s": model.results["tokens_per_second"],
-        "training MB": training.megabytes,
-        "minutes": minutes,
-        "BLEU": model.results["test"]["bleu"],
+        "BLEU": nmt.score(model.translate(test), references).bleu,
         "beam 5, sentences/s": len(test) / timed(lambda: model.translate(test), 2)[0],
         "greedy, sentences/s": len(test) / timed(lambda: model.translate(test, 1), 1)[0],
         "one sentence, ms": 1000
@@ -128,7 +142,6 @@ def measure_ours(work, minutes, threads):
         "start-up, s": translate(test[:1]).seconds,
         "translating MB": translate(test).megabytes,
     }
-    return row, model
 
 
 def describe_machine(model, folder, threads):
@@ -162,16 +175,19 @@ def main():
     parser.add_argument("--minutes", type=float, default=10, help="each peer's; nmt gets a fifth")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--only", nargs="*", default=[peer.name for peer in PEERS], help="peers")
+    parser.add_argument("--decode-only", action="store_true", help="with the models in --work")
     options = parser.parse_args()
     work, environment = options.work.resolve(), options.peers.resolve()
     if options.only:
         install(environment)
     prepare(work)
-    ours, model = measure_ours(work, options.minutes / 5, options.threads)
-    print(describe_machine(model, work / "nmt", options.threads), ours, sep="\n", flush=True)
-    rows = [ours]
-    for peer in (peer for peer in PEERS if peer.name in options.only):
-        rows.append(measure_peer(peer(environment, work), options.minutes, options.threads))
+    minutes, threads = options.minutes, options.threads
+    training = {} if options.decode_only else train_ours(work, minutes / 5, threads)
+    rows = [decode_ours(work, threads) | training]
+    print(rows[-1], flush=True)
+    for peer in (peer(environment, work) for peer in PEERS if peer.name in options.only):
+        training = {} if options.decode_only else train_peer(peer, minutes, threads)
+        rows.append(decode_peer(peer, threads) | training)
         print(rows[-1], flush=True)
     print(tabulate(rows, "keys", "github", floatfmt=",.1f"))
 
