@@ -41,9 +41,12 @@ def whole(command, tmp_path_factory):
 
 def started(command, out):
     """A run that has written a checkpoint."""
+    # A shell's background job ignores SIGINT, and would hand that on.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     process = subprocess.Popen(
         [*command, "--out", out], stderr=subprocess.PIPE, start_new_session=True
     )
+    signal.signal(signal.SIGINT, inherited)
     while not (out / "checkpoint.safetensors").exists():
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.01)
