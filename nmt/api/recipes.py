@@ -9,8 +9,9 @@ from typing import Any
 from nmt.config import suggestion
 from nmt.errors import ConfigError
 from nmt.files import Input, PathLike
+from nmt.resources import bundled
 
-_FOLDER = Path(__file__).parents[1] / "recipes"
+_FOLDER = bundled("recipes")
 _FILES = ("train", "valid", "test", "init", "tokenizer")
 _TABLES = ("model", "training", "variants")
 _TEXTS = ("source_lang", "target_lang", "separator", "encoding")

@@ -12,8 +12,9 @@ import platformdirs
 from nmt.config import suggestion
 from nmt.errors import DataError
 from nmt.files import reason
+from nmt.resources import bundled
 
-_CATALOGUE = Path(__file__).parents[1] / "data" / "catalogue.toml"
+_CATALOGUE = bundled("data") / "catalogue.toml"
 
 
 @dataclass(frozen=True)
