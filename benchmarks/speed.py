@@ -158,7 +158,7 @@ def describe_machine(model, folder, threads):
     softmax = (
         request["training"]["softmax_sample"] or stored.config.vocabulary
     ) * stored.config.size
-    weights = encoder / stored.habits.length_ratio + decoder + softmax
+    weights = encoder / stored.statistics.length_ratio + decoder + softmax
     used = 6 * weights * model.results["tokens_per_second"] / 1e9
     name = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     return (

@@ -44,7 +44,7 @@ def check_number(name: str, value: Any, kind: type, low: float, high: float = ma
         raise ConfigError(f"{name} must be {noun} {span}, not {value!r}.")
 
 
-def team_size() -> int:
+def world_size() -> int:
     """How many processes torchrun started."""
     return int(os.environ.get("WORLD_SIZE", 1))
 

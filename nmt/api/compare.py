@@ -94,7 +94,7 @@ def _neighbours(
     model: LanguageModel, words: Sequence[str], listener: Listener
 ) -> dict[str, list[str]]:
     found = {}
-    for word in words or model._stored.telling_words():
+    for word in words or model._stored.example_words():
         try:
             found[word] = model.neighbours(word)
         except DataError as error:

@@ -22,15 +22,15 @@ from nmt.models.seq2seq import Seq2Seq
 from nmt.store.folder import CARD
 from nmt.store.language import StoredLanguageModel
 from nmt.store.run import REQUEST, Run
-from nmt.store.translation import Habits, TranslationModel, read_subwords
+from nmt.store.translation import CorpusStatistics, TranslationModel, read_subwords
 from nmt.text.subwords import Subwords
 from nmt.text.symbols import EOS
 from nmt.training import language, translation
+from nmt.training.distributed import ProcessGroup
 from nmt.training.loop import Trainer
 from nmt.training.schedule import Schedule
 from nmt.training.step import Stepper
 from nmt.training.task import Task
-from nmt.training.team import Team
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Job:
     budget: Budget
     training: TrainingConfig
     arithmetic: Arithmetic
-    team: Team
+    processes: ProcessGroup
     started: float
     listener: Listener
 
@@ -60,7 +60,7 @@ class Job:
                 saving = {"checkpoint_seconds": training.checkpoint_seconds}
                 return Budget.of(first["budget"]), training.of(training, first["training"], saving)
 
-        budget, training = self.team.ask_leader(begin)
+        budget, training = self.processes.on_main(begin)
         return replace(self, budget=budget, training=training)
 
     def fit(self, task: Task) -> dict[str, Any]:
@@ -69,7 +69,7 @@ class Job:
         budget, accumulate = self.budget, self.training.accumulate
         steps = budget.epochs and math.ceil(budget.epochs * len(task) / accumulate)
         schedule = Schedule(steps, budget.minutes and 60 * budget.minutes, self.started)
-        stepper = Stepper(task, self.training, self.arithmetic, self.team, budget.seed)
+        stepper = Stepper(task, self.training, self.arithmetic, self.processes, budget.seed)
         parameters = sum(weight.numel() for weight in task.model.parameters())
         span = f"{budget.epochs} epochs" if budget.epochs else f"{budget.minutes:g} minutes"
         self.listener(Note(f"Training {parameters:,} parameters for {span} ({self.arithmetic})."))
@@ -121,11 +121,11 @@ def fit_translator(
         return shape, read_subwords(run, shape.vocabulary).model
 
     subwords = init.subwords if init else None
-    if earlier := job.team.ask_leader(begun):
+    if earlier := job.processes.on_main(begun):
         config, subwords = earlier[0], Subwords(earlier[1])
     settings = (config.vocabulary, training.max_length, training.slot_rate, job.budget.seed)
     with writing(run.path):
-        data = prepare(intake.pool, run.path, subwords, *settings)
+        data = prepare(intake.corpus, run.path, subwords, *settings)
     size = -(-translation.default_size(len(data.source)) // (2 * config.heads)) * 2 * config.heads
     config = replace(config.filled(size=size), vocabulary=len(data.subwords))
     stored = _describe(data, intake, config, init, tokenized)
@@ -141,7 +141,7 @@ def fit_translator(
         intake.report_left_out(run.path, job.listener)
         stored.write_all_but_weights(run)
 
-    job.team.ask_leader(write)
+    job.processes.on_main(write)
     torch.manual_seed(job.budget.seed)
     model = Seq2Seq(config)
     if init:
@@ -154,7 +154,7 @@ def fit_translator(
     task = translation.TranslationTask(
         stored, model, sides, intake.valid, tokenize, job.training, job.budget.seed
     )
-    return job.fit(task) | {"pairs": len(data.source), "left_out": intake.pool.left_out()}
+    return job.fit(task) | {"pairs": len(data.source), "left_out": intake.corpus.left_out()}
 
 
 def _describe(
@@ -180,8 +180,8 @@ def _describe(
         source, target = source or init.source_lang, target or init.target_lang
         known, lexicon = init.known | known, init.lexicon | lexicon
         counts += init.counts * counts.sum() // init.counts.sum()
-        longest = max(longest, init.habits.longest)
-    habits = Habits(longest, ratio, tokenized)
+        longest = max(longest, init.statistics.longest)
+    statistics = CorpusStatistics(longest, ratio, tokenized)
     return TranslationModel(
-        config, habits, source, target, data.subwords, known, lexicon, counts, {}
+        config, statistics, source, target, data.subwords, known, lexicon, counts, {}
     )

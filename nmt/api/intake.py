@@ -7,7 +7,7 @@ from typing import Any
 
 from nmt.api.runs import fingerprint
 from nmt.corpus import hub
-from nmt.corpus.cleaning import Fate, Pool
+from nmt.corpus.cleaning import PairStatus, ParallelCorpus
 from nmt.corpus.sources import names, read_corpus, read_held_out
 from nmt.errors import DataError
 from nmt.events import Listener, Note
@@ -25,7 +25,7 @@ _CHARACTERS_PER_SUBWORD = 16
 
 @dataclass(frozen=True)
 class Intake:
-    pool: Pool
+    corpus: ParallelCorpus
     valid: list[Pair]
     test: list[Pair] | None
     source_lang: str | None
@@ -34,14 +34,14 @@ class Intake:
 
     def fingerprints(self) -> dict[str, str | None]:
         return {
-            "training data": self.pool.fingerprint,
+            "training data": self.corpus.fingerprint,
             "validation data": fingerprint(self.valid),
             "test data": fingerprint(self.test),
         }
 
     def report_left_out(self, folder: Path, listener: Listener) -> None:
-        if counts := self.pool.left_out():
-            rows = self.pool.left_out_rows()
+        if counts := self.corpus.left_out():
+            rows = self.corpus.left_out_rows()
             with replacing(folder / LEFT_OUT) as file:
                 file.write(b"pair\treason\tsource\ttarget\n")
                 file.writelines(line.encode() for line in tsv_lines(rows))
@@ -58,38 +58,38 @@ def take_in(values: Mapping[str, Any], max_length: int, near: Path) -> Intake:
         choices = replace(choices, source_lang=reading.source_lang, target_lang=reading.target_lang)
         sets = {split: _named_set(values, split, choices, encoding) for split in ("valid", "test")}
         with writing(near):
-            pool = Pool(reading.pairs, near)
+            corpus = ParallelCorpus(reading.pairs, near)
     finally:
         hub.forget()
-    pool.leave_out_misfits(_CHARACTERS_PER_SUBWORD * max_length)
-    usable = len(pool.rows())
+    corpus.filter_by_length(_CHARACTERS_PER_SUBWORD * max_length)
+    usable = len(corpus.rows())
     if usable < _FEWEST_PAIRS:
-        reasons = "".join(f", {count} {reason}" for reason, count in pool.left_out().items())
-        pool.close()
+        reasons = "".join(f", {count} {reason}" for reason, count in corpus.left_out().items())
+        corpus.close()
         raise DataError(
             f"{' '.join(names(values['train'])) or 'The corpus'} has {usable} usable pairs"
             f"{reasons}. Training needs at least {_FEWEST_PAIRS}, and thousands to be of use."
         )
-    first = next(pool.read(pool.rows()[:1]))
+    first = next(corpus.read(corpus.rows()[:1]))
     sides = (choices.source_lang or "source", choices.target_lang or "target")
     shown = "".join(f"\n  {side}: {text[:200]}" for side, text in zip(sides, first, strict=True))
-    notes = [Note(f"Read {len(pool.fates):,} pairs. The first is:{shown}")]
+    notes = [Note(f"Read {len(corpus.statuses):,} pairs. The first is:{shown}")]
     named = {split: pairs for split, pairs in sets.items() if pairs}
     count = min(_MOST_HELD_OUT, max(2, usable // 20))
     if not named and usable >= _PAIRS_FOR_A_TEST_SET:
-        sets["test"] = pool.hold_out(Fate.TEST, count)
-    valid = sets["valid"] = sets["valid"] or pool.hold_out(Fate.VALID, count)
+        sets["test"] = corpus.hold_out(PairStatus.TEST, count)
+    valid = sets["valid"] = sets["valid"] or corpus.hold_out(PairStatus.VALID, count)
     if not valid:
-        pool.close()
+        corpus.close()
         raise DataError("All pairs have the same source. Check the order of the columns.")
     for split, title in (("valid", "validation"), ("test", "test")):
         pairs = sets[split] or []
         if pairs and split not in named:
             notes.append(Note(f"Held out {len(pairs):,} pairs as the {title} set."))
-        elif shared := pool.overlap(pairs):
+        elif shared := corpus.overlap(pairs):
             text = f"{shared:,} of the {len(pairs):,} {title} sources overlap the training data"
             notes.append(Note(f"{text}, which flatters the scores on that set.", warning=True))
-    return Intake(pool, valid, sets["test"], choices.source_lang, choices.target_lang, notes)
+    return Intake(corpus, valid, sets["test"], choices.source_lang, choices.target_lang, notes)
 
 
 def _named_set(

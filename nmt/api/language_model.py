@@ -227,7 +227,7 @@ class LanguageModel:
         (given,) = vocabulary.encode_all([text])
         while True:
             with self._torch_threads():
-                drawn = sample(self._predictor, given, vocabulary.unspeakable, sampling, random)
+                drawn = sample(self._predictor, given, vocabulary.banned_ids, sampling, random)
             # The prompt is kept as typed, though the model may have read unknown words.
             rest = vocabulary.decode(given + drawn)[len(vocabulary.decode(given)) :]
             yield normalize(text + rest)

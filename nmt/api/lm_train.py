@@ -8,7 +8,7 @@ from typing import Any
 
 from nmt.api import recipes, runs
 from nmt.api.language_model import LanguageModel
-from nmt.config import Budget, LanguageModelConfig, NetworkConfig, TrainingConfig, team_size
+from nmt.config import Budget, LanguageModelConfig, NetworkConfig, TrainingConfig, world_size
 from nmt.corpus.sources import Text, read_text
 from nmt.corpus.store import Sentences, SentenceWriter
 from nmt.errors import ConfigError, DataError
@@ -66,7 +66,7 @@ def train_lm(
     runs.require(values | {"out": out}, "kind", "train", "out")
     assert out is not None
     runs.check_threads(threads)
-    if team_size() > 1:
+    if world_size() > 1:
         raise ConfigError("A language model trains in one process. Run it without torchrun.")
     config, budget = runs.settings(LanguageModelConfig, values), runs.settings(Budget, values)
     network, settings = NetworkConfig.of(*values["model"]), TrainingConfig.of(*values["training"])
@@ -113,10 +113,12 @@ def train_lm(
         del lines
         if neural:
             from nmt.api.fitting import Job, fit_language_model
-            from nmt.training.team import Team
+            from nmt.training.distributed import ProcessGroup
 
-            team = Team(arithmetic.device)
-            job = Job(run, asked, details, budget, settings, arithmetic, team, started, listener)
+            processes = ProcessGroup(arithmetic.device)
+            job = Job(
+                run, asked, details, budget, settings, arithmetic, processes, started, listener
+            )
             held_out = Sentences.of(vocabulary.encode_all(texts["valid"]))
             facts = fit_language_model(job, stored, text, held_out, threads)
         else:

@@ -91,7 +91,7 @@ def _gather(folders: list[Folder], results: Sequence[Mapping[str, Any]]) -> list
             translator = Translator.load(folder.path, device="cpu")
             _add_examples(view, translator, rows)
             sources, references, outputs = zip(*rows, strict=True)
-            tokenized = translator._stored.habits.tokenized
+            tokenized = translator._stored.statistics.tokenized
             tokenize = "none" if tokenized else tokenizer_for(translator.target_lang, references)
             by_test_set[sources, references, tokenize].append((view, outputs))
     for (sources, references, tokenize), members in by_test_set.items():
@@ -141,5 +141,5 @@ def _language_view(model: LanguageModel, view: LanguageView) -> LanguageView:
     view.model = model.describe()
     view.terms = (model.units, hash(frozenset(model._stored.vocabulary.pieces)))
     if model.kind != "ngram":
-        view.neighbours = {word: model.neighbours(word) for word in model._stored.telling_words()}
+        view.neighbours = {word: model.neighbours(word) for word in model._stored.example_words()}
     return view

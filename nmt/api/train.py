@@ -11,7 +11,7 @@ from nmt.api import recipes, runs
 from nmt.api.intake import Intake, take_in
 from nmt.api.reports import OUTPUTS, REPORT, begin_group, report_run, write_report
 from nmt.api.translator import Translator
-from nmt.config import Budget, ModelConfig, Settings, TrainingConfig, team_size
+from nmt.config import Budget, ModelConfig, Settings, TrainingConfig, world_size
 from nmt.corpus.sources import Corpus
 from nmt.errors import ConfigError
 from nmt.events import Listener, Note, ignore
@@ -67,7 +67,7 @@ def train(
     budget = runs.settings(Budget, values)
     start = TranslationModel.read(Folder(values["init"])) if values["init"] else None
     config, settings = _model_config(values["model"], start), TrainingConfig.of(*values["training"])
-    tokenized = bool(values["tokenized"] or (start and start.habits.tokenized))
+    tokenized = bool(values["tokenized"] or (start and start.statistics.tokenized))
     asked = runs.as_flags(budget, config, settings) | {"--tokenized": tokenized}
     asked["model given as --init"] = runs.fingerprint(
         (start.weights[name].tobytes() for name in sorted(start.weights)) if start else None
@@ -78,36 +78,36 @@ def train(
 
     from nmt.api.fitting import Job, fit_translator
     from nmt.fast.arithmetic import Arithmetic, pick_device, using_threads
-    from nmt.training.team import joining
+    from nmt.training.distributed import process_group
 
-    with joining(pick_device(device)) as team, Run(out) as run, using_threads(threads):
-        listener = listener if team.leads else ignore
-        arithmetic = Arithmetic.pick(team.device, settings.precision, settings.kernels)
-        team.ask_leader(lambda: run.check(asked))
+    with process_group(pick_device(device)) as processes, Run(out) as run, using_threads(threads):
+        listener = listener if processes.is_main else ignore
+        arithmetic = Arithmetic.pick(processes.device, settings.precision, settings.kernels)
+        processes.on_main(lambda: run.check(asked))
         intake = take_in(values, settings.max_length, run.path)
-        with closing(intake.pool), torch.random.fork_rng(devices=[]):
+        with closing(intake.corpus), torch.random.fork_rng(devices=[]):
             asked |= {"--source-lang": intake.source_lang, "--target-lang": intake.target_lang}
             asked |= intake.fingerprints()
-            team.ask_leader(lambda: run.claim(asked))
-            if team.ask_leader(lambda: run.finished):
+            processes.on_main(lambda: run.claim(asked))
+            if processes.on_main(lambda: run.finished):
                 listener(Note(f"{out} is finished already, and is left as it is."))
             else:
                 for note in intake.notes:
                     listener(note)
                 job = Job(
-                    run, asked, details, budget, settings, arithmetic, team, started, listener
+                    run, asked, details, budget, settings, arithmetic, processes, started, listener
                 )
                 facts = fit_translator(job, intake, config, start, tokenized)
-                team.ask_leader(lambda: _conclude(run, intake, facts, threads, listener))
-        if team.size > 1:  # Other hosts may not see the leader's disk.
-            stored = team.ask_leader(lambda: TranslationModel.read(run))
-            if not team.leads:
+                processes.on_main(lambda: _conclude(run, intake, facts, threads, listener))
+        if processes.size > 1:  # Other hosts may not see the main one's disk.
+            stored = processes.on_main(lambda: TranslationModel.read(run))
+            if not processes.is_main:
                 return Translator(stored, threads=threads)
     return Translator.load(out, threads=threads)
 
 
 def _train_variants(names: list[str], out: Path, arguments: dict[str, Any]) -> Translator:
-    if team_size() > 1:
+    if world_size() > 1:
         raise ConfigError("Under torchrun, train one --variant at a time.")
     begin_group(out, names)
     for name in names:

@@ -155,7 +155,7 @@ class Translator:
         """For each line, up to `count` different translations with their scores, best first."""
         check_number("--beam", beam, int, 1, MAX_BEAM)
         check_number("--nbest", count, int, 1, MAX_BEAM)
-        as_is = self._stored.habits.tokenized if as_is is None else as_is
+        as_is = self._stored.statistics.tokenized if as_is is None else as_is
         pipeline, terms, lines = self._pipeline, self.glossary(glossary), checked_lines(lines)
         with nullcontext() if self._compiled else self._torch_threads():
             return [
@@ -236,10 +236,12 @@ class Translator:
         log_prob = sum(self.score(sources, sets[0]))
         if translations is None:
             translations = self.translate(sources, beam, as_is=as_is)
-        tokenize = tokenize or ("none" if self._stored.habits.tokenized else None)
+        tokenize = tokenize or ("none" if self._stored.statistics.tokenized else None)
         scores = score(translations, sets, target_lang=self.target_lang, tokenize=tokenize)
         tokens = self._encode(sets[0]).lengths.sum() + len(sources)
-        spaced = self._stored.habits.tokenized or tokenizer_for(self.target_lang, sets[0]) == "13a"
+        spaced = (
+            self._stored.statistics.tokenized or tokenizer_for(self.target_lang, sets[0]) == "13a"
+        )
         likelihood: Any = Likelihood.of(log_prob, tokens, map(normalize, sets[0]), spaced).as_dict()
         return replace(scores, **likelihood)
 

@@ -19,7 +19,7 @@ _RESERVED = regex.compile("[\ufdd0-\ufdef]")
 _MISMATCH, _SLACK = 3, 20
 
 
-class Fate(enum.IntEnum):
+class PairStatus(enum.IntEnum):
     TRAIN = 0
     VALID = 1
     TEST = 2
@@ -43,7 +43,7 @@ def source_key(source: str) -> bytes:
     return _digest(_NOT_SPELLING.sub("", source.casefold()) or source)
 
 
-class Pool:
+class ParallelCorpus:
     """A corpus in normal form. Its text is in a scratch file; memory holds 25 bytes a pair."""
 
     def __init__(self, pairs: Iterable[Pair], near: Path) -> None:
@@ -60,26 +60,28 @@ class Pool:
         self.fingerprint = whole.hexdigest()
         self.keys = np.frombuffer(keys, np.uint64)
         self.sizes = np.frombuffer(sizes, np.uint32).reshape(-1, 2)
-        self.fates = np.full(len(self.keys), Fate.DUPLICATE, np.uint8)
-        self.fates[np.unique(np.frombuffer(digests, np.uint64), return_index=True)[1]] = Fate.TRAIN
-        self.fates[self.sizes.min(1, initial=1) == 0] = Fate.EMPTY
+        self.statuses = np.full(len(self.keys), PairStatus.DUPLICATE, np.uint8)
+        self.statuses[np.unique(np.frombuffer(digests, np.uint64), return_index=True)[1]] = (
+            PairStatus.TRAIN
+        )
+        self.statuses[self.sizes.min(1, initial=1) == 0] = PairStatus.EMPTY
 
     def close(self) -> None:
         self._file.close()
 
-    def rows(self, fate: Fate = Fate.TRAIN) -> np.ndarray:
-        return np.flatnonzero(self.fates == fate)
+    def rows(self, status: PairStatus = PairStatus.TRAIN) -> np.ndarray:
+        return np.flatnonzero(self.statuses == status)
 
     def read(self, rows: np.ndarray) -> Iterator[Pair]:
         """These rows' pairs, in the corpus's order."""
-        wanted = np.zeros(len(self.fates), bool)
+        wanted = np.zeros(len(self.statuses), bool)
         wanted[rows] = True
         self._file.seek(0)
         for line in itertools.compress(self._file, wanted.tobytes()):
             source, _, target = line.decode()[:-1].partition("\t")
             yield source, target
 
-    def leave_out_misfits(self, most_characters: int) -> None:
+    def filter_by_length(self, most_characters: int) -> None:
         """Mismatched means three times the length that this corpus would lead one to expect."""
         rows = self.rows()
         if len(rows):
@@ -87,17 +89,17 @@ class Pool:
             long = np.maximum(source, target) > most_characters
             source *= np.median(target / source)
             shorter, longer = np.minimum(source, target), np.maximum(source, target)
-            self.fates[rows[longer > _MISMATCH * shorter + _SLACK]] = Fate.MISMATCHED
-            self.fates[rows[long]] = Fate.OVERLONG
+            self.statuses[rows[longer > _MISMATCH * shorter + _SLACK]] = PairStatus.MISMATCHED
+            self.statuses[rows[long]] = PairStatus.OVERLONG
 
-    def hold_out(self, fate: Fate, count: int) -> list[Pair]:
+    def hold_out(self, status: PairStatus, count: int) -> list[Pair]:
         """Set pairs aside by the hash of their source, which then appears nowhere in training."""
         rows = self.rows()
         keys, firsts = np.unique(self.keys[rows], return_index=True)
         count = min(count, len(keys) // 2)
-        self.fates[rows[np.isin(self.keys[rows], keys[:count])]] = Fate.SOURCE_HELD_OUT
-        self.fates[rows[firsts[:count]]] = fate
-        return list(self.read(self.rows(fate)))
+        self.statuses[rows[np.isin(self.keys[rows], keys[:count])]] = PairStatus.SOURCE_HELD_OUT
+        self.statuses[rows[firsts[:count]]] = status
+        return list(self.read(self.rows(status)))
 
     def overlap(self, pairs: Iterable[Pair]) -> int:
         """How many of these pairs have a source that training sees."""
@@ -114,11 +116,15 @@ class Pool:
         return [pairs[i] for i in random.permutation(len(pairs))]
 
     def left_out(self) -> dict[str, int]:
-        counts = np.bincount(self.fates, minlength=len(Fate))
-        return {fate.label: int(counts[fate]) for fate in Fate if fate > Fate.TEST and counts[fate]}
+        counts = np.bincount(self.statuses, minlength=len(PairStatus))
+        return {
+            status.label: int(counts[status])
+            for status in PairStatus
+            if status > PairStatus.TEST and counts[status]
+        }
 
     def left_out_rows(self) -> Iterator[list[str]]:
         """Each left-out pair's number in the corpus, the reason, and its text."""
-        rows = np.flatnonzero(self.fates > Fate.TEST)
+        rows = np.flatnonzero(self.statuses > PairStatus.TEST)
         for row, pair in zip(rows, self.read(rows), strict=True):
-            yield [str(row + 1), Fate(self.fates[row]).label, *pair]
+            yield [str(row + 1), PairStatus(self.statuses[row]).label, *pair]

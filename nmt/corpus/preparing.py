@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from nmt.corpus.augment import SlotTeacher
-from nmt.corpus.cleaning import Fate, Pool
+from nmt.corpus.cleaning import PairStatus, ParallelCorpus
 from nmt.corpus.lexicon import Lexicon
 from nmt.corpus.store import Sentences, SentenceWriter
 from nmt.errors import DataError
@@ -29,7 +29,7 @@ class Prepared:
 
 
 def prepare(
-    pool: Pool,
+    corpus: ParallelCorpus,
     near: Path,
     subwords: Subwords | None,
     vocabulary: int | None,
@@ -38,9 +38,9 @@ def prepare(
     seed: int,
 ) -> Prepared:
     """Learn from a sample, then tokenise the training pairs in one stream."""
-    sample = pool.sample(_SAMPLE_PAIRS, _SAMPLE_CHARACTERS)
+    sample = corpus.sample(_SAMPLE_PAIRS, _SAMPLE_CHARACTERS)
     if subwords is None:
-        size = vocabulary or vocabulary_size(int(pool.sizes[pool.rows()].sum()))
+        size = vocabulary or vocabulary_size(int(corpus.sizes[corpus.rows()].sum()))
         subwords = Subwords.learn(list(itertools.chain(*sample)), size, strict=bool(vocabulary))
     known = KnownWords.learn(sample)
     sides = [
@@ -56,8 +56,8 @@ def prepare(
     teacher = SlotTeacher(subwords, known, lexicon, sides[0].counts(len(subwords)), seed)
     del sample, sides
 
-    rows = pool.rows()
-    pairs, random = pool.read(rows), np.random.default_rng(seed)
+    rows = corpus.rows()
+    pairs, random = corpus.read(rows), np.random.default_rng(seed)
     # Finding spans is slow, and a hundred thousand pairs teach them well enough.
     span_rate = min(0.5, 100_000 / len(rows)) if slot_rate else 0
     writers = [SentenceWriter(near, len(subwords)) for _ in range(2)]
@@ -71,5 +71,5 @@ def prepare(
         writers[1].extend(targets)
     source, target = (writer.finish() for writer in writers)
     fits = np.maximum(source.lengths, target.lengths) <= max_length
-    pool.fates[rows[~fits]] = Fate.OVERLONG
+    corpus.statuses[rows[~fits]] = PairStatus.OVERLONG
     return Prepared(subwords, known, lexicon, source.select(fits), target.select(fits))

@@ -40,7 +40,7 @@ _Model = _structure(
     (_Matrix, "query key value readout readout_side"),
     (c_void_p, "readout_bias"),
     (_Matrix, "output"),
-    (c_void_p, "output_bias lexicon standing"),
+    (c_void_p, "output_bias lexicon listing"),
     (_Shortlist, "whole"),
 )
 _Search = _structure(
@@ -159,14 +159,14 @@ class CompiledSearch:
         self._kernels, self._rules, self._shortcuts = kernels, rules, shortcuts
         self._threads = threads or native.available_threads()
         self._packed = packed = _Packed(config, weights)
-        standing = np.full(len(counts), _SOMETIMES, np.uint8)
+        listing = np.full(len(counts), _SOMETIMES, np.uint8)
         frequent = max(300, int(shortcuts.frequent * len(counts)))
-        standing[np.argsort(-counts, kind="stable")[:frequent]] = standing[EOS] = _ALWAYS
-        standing[list(rules.banned)] = _NEVER
-        packed.model.standing = packed.point(standing)
-        learned = (counts > 0) | (standing == _ALWAYS)
+        listing[np.argsort(-counts, kind="stable")[:frequent]] = listing[EOS] = _ALWAYS
+        listing[list(rules.banned)] = _NEVER
+        packed.model.listing = packed.point(listing)
+        learned = (counts > 0) | (listing == _ALWAYS)
         learned[FIRST_SLOT : FIRST_SLOT + len(SLOTS)] = True
-        packed.model.whole = packed.shortlist(learned & (standing != _NEVER))
+        packed.model.whole = packed.shortlist(learned & (listing != _NEVER))
         packed.model.lexicon = packed.point(lexicon.targets)
         packed.model.choices = lexicon.targets.shape[1]
 

@@ -89,7 +89,7 @@ class StoredLanguageModel:
         )
         return cls(config, NetworkConfig(), tokens, ngram_arrays(model))
 
-    def telling_words(self) -> list[str]:
+    def example_words(self) -> list[str]:
         """A few words that are frequent, though not so frequent as to be mere grammar."""
         vocabulary = self.vocabulary
         words = [vocabulary.decode([i]) for i in range(len(MARKERS), min(len(vocabulary), 2000))]

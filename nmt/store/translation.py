@@ -22,7 +22,7 @@ _WORDS = "words.json"
 
 
 @dataclass(frozen=True)
-class Habits(Settings):
+class CorpusStatistics(Settings):
     """What the training corpus was like."""
 
     longest: int = option(100, "the most source subwords that the model is given at once", 1, 4096)
@@ -35,7 +35,7 @@ class TranslationModel:
     """`counts` says how often each subword was a target in training."""
 
     config: ModelConfig
-    habits: Habits
+    statistics: CorpusStatistics
     source_lang: str | None
     target_lang: str | None
     subwords: Subwords
@@ -45,10 +45,10 @@ class TranslationModel:
     weights: Arrays
 
     def rules(self) -> Rules:
-        return Rules(self.subwords.unspeakable, self.habits.length_ratio)
+        return Rules(self.subwords.banned_ids, self.statistics.length_ratio)
 
     def segmenter(self) -> Segmenter:
-        return Segmenter(self.subwords, self.known, self.source_lang, self.habits.longest)
+        return Segmenter(self.subwords, self.known, self.source_lang, self.statistics.longest)
 
     def compiled(self, kernels: ctypes.CDLL, threads: int | None) -> CompiledSearch:
         parts = (self.config, self.weights, self.lexicon, self.counts)
@@ -60,7 +60,7 @@ class TranslationModel:
         folder.write_json(_WORDS, {"capital_nouns": self.known.capital_nouns, "words": words})
         folder.write_arrays(_SHORTLIST, vars(self.lexicon) | {"counts": self.counts})
         card = {"source_lang": self.source_lang, "target_lang": self.target_lang}
-        settings = {"model": self.config.as_dict(), "corpus": self.habits.as_dict()}
+        settings = {"model": self.config.as_dict(), "corpus": self.statistics.as_dict()}
         folder.write_card("translation", card | settings)
 
     @classmethod
@@ -68,7 +68,7 @@ class TranslationModel:
         """Everything is checked here, since compiled code will trust these shapes."""
         card = folder.card("translation")
         with folder.reading(CARD):
-            config, habits = ModelConfig.of(card["model"]), Habits.of(card["corpus"])
+            config, statistics = ModelConfig.of(card["model"]), CorpusStatistics.of(card["corpus"])
             source, target = (card[k] and card[k].strip() for k in ("source_lang", "target_lang"))
             shapes = weight_shapes(config)
         subwords = read_subwords(folder, config.vocabulary)
@@ -89,7 +89,7 @@ class TranslationModel:
                 raise ValueError(f"its shapes are not those that {CARD} describes")
             if not all(math.isfinite(weight.sum()) for weight in weights.values()):
                 raise ValueError("some weights are not numbers")
-        return cls(config, habits, source, target, subwords, known, lexicon, counts, weights)
+        return cls(config, statistics, source, target, subwords, known, lexicon, counts, weights)
 
 
 def read_subwords(folder: Folder, size: int | None) -> Subwords:

@@ -80,7 +80,7 @@ class Subwords:
         return set("".join(self.pieces[FIRST_PIECE:])) - {SPACE}
 
     @cached_property
-    def unspeakable(self) -> list[int]:
+    def banned_ids(self) -> list[int]:
         """The ids that are never output: markers, and bytes that are control characters."""
         return [PAD, UNK, BOS, *(FIRST_BYTE + byte for byte in (*range(0x21), 0x7F))]
 

@@ -16,7 +16,7 @@ class Tokens:
     def __init__(self, tokens: Iterable[str], chars: bool = False) -> None:
         self.chars = chars
         self.pieces = [*MARKERS, *tokens]
-        self.unspeakable = [PAD, UNK, BOS]
+        self.banned_ids = [PAD, UNK, BOS]
         self._ids = dict(zip(self.pieces[len(MARKERS) :], itertools.count(len(MARKERS))))
 
     @classmethod

@@ -9,7 +9,7 @@ from torch import Tensor
 
 
 @dataclass
-class Position:
+class TrainingState:
     """Where a run stands. `log` holds one record for each validation."""
 
     step: int = 0
@@ -22,7 +22,7 @@ class Position:
     log: list[dict[str, Any]] = field(default_factory=list)
 
 
-def pack(position: Position, groups: dict[str, dict[str, Tensor]]) -> bytes:
+def pack(position: TrainingState, groups: dict[str, dict[str, Tensor]]) -> bytes:
     tensors = {
         f"{group}:{name}": tensor.detach().cpu().contiguous()
         for group, members in groups.items()
@@ -31,11 +31,11 @@ def pack(position: Position, groups: dict[str, dict[str, Tensor]]) -> bytes:
     return safetensors.torch.save(tensors, {"position": json.dumps(asdict(position))})
 
 
-def unpack(data: bytes) -> tuple[Position, dict[str, dict[str, Tensor]]]:
+def unpack(data: bytes) -> tuple[TrainingState, dict[str, dict[str, Tensor]]]:
     groups: dict[str, dict[str, Tensor]] = {}
     for key, tensor in safetensors.torch.load(data).items():
         group, _, name = key.partition(":")
         groups.setdefault(group, {})[name] = tensor
     # The library gives metadata only for files on disk, and other ranks have just the bytes.
     header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-    return Position(**json.loads(header["__metadata__"]["position"])), groups
+    return TrainingState(**json.loads(header["__metadata__"]["position"])), groups

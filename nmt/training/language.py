@@ -13,7 +13,7 @@ from nmt.models.inference import LanguageNetwork, stream_inputs
 from nmt.models.rnn_lm import RnnLM
 from nmt.models.window_lm import WindowLM
 from nmt.text.symbols import BOS, EOS, UNK
-from nmt.training.task import Batch, Verdict
+from nmt.training.task import Batch, ValidationResult
 
 # How far back a stream's gradients reach.
 _STRETCH = 32
@@ -93,7 +93,7 @@ class LanguageTask:
         """More can be learned by heart with each pass."""
         return 0.15 * epoch**0.5
 
-    def validate(self) -> Verdict:
+    def validate(self) -> ValidationResult:
         rows = 1 + int(self._valid.lengths.sum()) // _TOKENS_PER_VALIDATION_ROW
         network = LanguageNetwork(self.model)
         scores = (
@@ -102,4 +102,4 @@ class LanguageTask:
             else network.token_log_probs(self._valid)
         )
         mean = float(scores.mean())
-        return Verdict({"perplexity": math.exp(min(-mean, 700))}, mean)
+        return ValidationResult({"perplexity": math.exp(min(-mean, 700))}, mean)

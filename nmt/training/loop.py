@@ -14,7 +14,7 @@ from nmt.errors import ConfigError
 from nmt.events import Listener, Note, Progress, Validation
 from nmt.store.run import Run
 from nmt.training import checkpoint
-from nmt.training.checkpoint import Position
+from nmt.training.checkpoint import TrainingState
 from nmt.training.schedule import Schedule
 from nmt.training.step import Stepper
 
@@ -44,14 +44,14 @@ def _deferring_interrupt() -> Iterator[threading.Event]:
 class Trainer:
     def __init__(self, stepper: Stepper, schedule: Schedule, run: Run, listener: Listener) -> None:
         self.stepper, self.schedule, self.run, self.listener = stepper, schedule, run, listener
-        self.task, self.team, self.config = stepper.task, stepper.team, stepper.config
-        self.at = Position()
+        self.task, self.processes, self.config = stepper.task, stepper.processes, stepper.config
+        self.at = TrainingState()
         self.average: dict[str, Tensor] = {}
         self._losses: list[Tensor] = []
 
-    def train(self) -> Position:
+    def train(self) -> TrainingState:
         """Train from the folder's checkpoint, if it has one. The best weights end up there."""
-        if saved := self.team.ask_leader(self.run.read_checkpoint):
+        if saved := self.processes.on_main(self.run.read_checkpoint):
             with self.run.reading_checkpoint():
                 self._restore(saved)
             self.listener(Note(f"Resuming at update {self.at.step:,} ({self.at.fraction:.0%})."))
@@ -61,7 +61,7 @@ class Trainer:
             while self.at.fraction < 1:
                 before = self.at.fraction
                 self._update()
-                if not self.team.leads:
+                if not self.processes.is_main:
                     continue
                 due = int(self.at.fraction * validations + 1e-9) > int(before * validations + 1e-9)
                 now = time.monotonic()
@@ -94,7 +94,7 @@ class Trainer:
         seconds = time.monotonic() - started
         at.step, at.tokens = at.step + 1, at.tokens + tokens
         at.update_seconds += seconds
-        at.fraction = self.team.ask_leader(
+        at.fraction = self.processes.on_main(
             lambda: self.schedule.advance(at.fraction, at.step, seconds)
         )
 
@@ -116,25 +116,25 @@ class Trainer:
         self.listener(Progress(at.fraction, self.stepper.epoch(at.step), self._loss(), speed, left))
 
     def _validate(self) -> None:
-        self._judge()
+        self._validate_weights()
         if self.at.fraction >= 1 and self.average:
             self.task.model.load_state_dict(self.average)
-            self._judge()
+            self._validate_weights()
 
-    def _judge(self) -> None:
+    def _validate_weights(self) -> None:
         at, model = self.at, self.task.model
         model.eval()
         with torch.no_grad():
-            verdict = self.task.validate()
-        best = at.best is None or verdict.merit > at.best
+            result = self.task.validate()
+        best = at.best is None or result.merit > at.best
         if best:
-            at.best = verdict.merit
+            at.best = result.merit
             self.run.write_weights({k: v.cpu().numpy() for k, v in model.state_dict().items()})
         epoch, seconds = self.stepper.epoch(at.step), self.schedule.elapsed()
         record = {"step": at.step, "epoch": epoch, "seconds": seconds, "loss": self._loss()}
-        at.log.append(record | verdict.scores | {"best": best})
+        at.log.append(record | result.scores | {"best": best})
         self.run.write_log(at.log)
-        self.listener(Validation(at.step, epoch, seconds, verdict.scores, best, verdict.samples))
+        self.listener(Validation(at.step, epoch, seconds, result.scores, best, result.samples))
 
     def _save(self) -> None:
         self.at.seconds = self.schedule.elapsed()

@@ -12,10 +12,10 @@ from nmt.config import TrainingConfig
 from nmt.fast.arithmetic import Arithmetic
 from nmt.models.layers import Embedding, Sample, set_dropout
 from nmt.text.symbols import PAD
+from nmt.training.distributed import ProcessGroup
 from nmt.training.optimizer import Optimizer
 from nmt.training.schedule import rate_share
 from nmt.training.task import Batch, SoftmaxSampler, Task
-from nmt.training.team import Team
 
 
 class _Loss(nn.Module):
@@ -38,14 +38,19 @@ class Stepper:
     """Every random choice in an update is a function of the seed and the update's number."""
 
     def __init__(
-        self, task: Task, config: TrainingConfig, arithmetic: Arithmetic, team: Team, seed: int
+        self,
+        task: Task,
+        config: TrainingConfig,
+        arithmetic: Arithmetic,
+        processes: ProcessGroup,
+        seed: int,
     ) -> None:
-        self.task, self.config, self.team, self.seed = task, config, team, seed
+        self.task, self.config, self.processes, self.seed = task, config, processes, seed
         self.arithmetic = arithmetic
         arithmetic.prepare(task.model)
         self.optimizer = Optimizer(task.model, config, arithmetic)
         self.loss: nn.Module = _Loss(task, config)
-        if team.size > 1:
+        if processes.size > 1:
             self.loss = DistributedDataParallel(self.loss, find_unused_parameters=True)
         size = config.softmax_sample or len(task.counts)
         self.sampler = SoftmaxSampler(task.counts, size) if size < len(task.counts) else None
@@ -65,7 +70,7 @@ class Stepper:
         model.train()
         set_dropout(model, self.dropout(step))
         random = np.random.default_rng([self.seed, step, 1])
-        torch.manual_seed(int(random.integers(1 << 62)) + self.team.rank)
+        torch.manual_seed(int(random.integers(1 << 62)) + self.processes.rank)
         first = step * config.accumulate
         batches = [self.task.batch(first + i, fraction, random) for i in range(config.accumulate)]
         tokens = sum(int(np.count_nonzero(batch.targets != PAD)) for batch in batches)
@@ -74,7 +79,7 @@ class Stepper:
             waits = isinstance(self.loss, DistributedDataParallel) and batch is not batches[-1]
             with cast(DistributedDataParallel, self.loss).no_sync() if waits else nullcontext():
                 # DistributedDataParallel averages over processes, where a sum is wanted.
-                loss = self._loss(batch, random) * (self.team.size / tokens)
+                loss = self._loss(batch, random) * (self.processes.size / tokens)
                 loss.backward()
             total += loss.detach()
         self.optimizer.step(rate_share(step, fraction))
@@ -82,13 +87,13 @@ class Stepper:
 
     def _loss(self, batch: Batch, random: np.random.Generator) -> Tensor:
         """The summed loss of this process's rows. With no row of its own, it adds zero."""
-        device, team = self.arithmetic.device, self.team
+        device, processes = self.arithmetic.device, self.processes
         sample, targets = None, batch.targets
         if self.sampler:
             sample, targets = self.sampler.draw(targets, random)
             sample = Sample(*(x.to(device, non_blocking=True) for x in sample))
-        busy = team.rank < len(targets)
-        rows = slice(team.rank, None, team.size) if busy else slice(1)
+        busy = processes.rank < len(targets)
+        rows = slice(processes.rank, None, processes.size) if busy else slice(1)
         *inputs, mine = (
             torch.from_numpy(np.ascontiguousarray(x[rows])).to(device, non_blocking=True)
             for x in (*batch.inputs, targets)

@@ -20,7 +20,7 @@ class Batch:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ValidationResult:
     """Scores on the validation set. The model with the highest `merit` is kept."""
 
     scores: dict[str, float]
@@ -48,7 +48,7 @@ class Task(Protocol):
     def dropout(self, epoch: float) -> float:
         """The rate to use, up to a limit, when the user has set none."""
 
-    def validate(self) -> Verdict: ...
+    def validate(self) -> ValidationResult: ...
 
 
 class SoftmaxSampler:

@@ -23,7 +23,7 @@ from nmt.search.pipeline import Pipeline
 from nmt.search.rules import Search
 from nmt.store.translation import TranslationModel
 from nmt.text.symbols import BOS, EOS, normalize
-from nmt.training.task import Batch, Verdict
+from nmt.training.task import Batch, ValidationResult
 
 _SAMPLES = 3
 
@@ -97,7 +97,7 @@ class TranslationTask:
         """Nothing can be learned by heart in a first pass, and more can with each further one."""
         return 0.05 * epoch
 
-    def validate(self) -> Verdict:
+    def validate(self) -> ValidationResult:
         """Greedy BLEU is noisy and perplexity is not the goal, so the merit weighs both."""
         stored, network = self.stored, TranslationNetwork(self.model)
         sources, targets = self._valid
@@ -109,8 +109,10 @@ class TranslationTask:
             weights = {name: weight.numpy() for name, weight in self.model.state_dict().items()}
             search = replace(stored, weights=weights).compiled(kernels, torch.get_num_threads())
         pipeline = Pipeline(stored.segmenter(), search)
-        outputs = [best.text for best, *_ in pipeline.run(sources, 1, 1, stored.habits.tokenized)]
+        outputs = [
+            best.text for best, *_ in pipeline.run(sources, 1, 1, stored.statistics.tokenized)
+        ]
         score = bleu(outputs, targets, self._tokenize)
         samples = list(zip(sources, outputs, strict=True))[:: max(1, len(sources) // _SAMPLES)]
         scores = {"perplexity": perplexity, "bleu": score}
-        return Verdict(scores, score - 10 * math.log(perplexity), samples[:_SAMPLES])
+        return ValidationResult(scores, score - 10 * math.log(perplexity), samples[:_SAMPLES])

@@ -12,7 +12,7 @@ from helpers import PAIRS, TINY
 import nmt
 from nmt.corpus import catalogue
 from nmt.corpus.batching import Batches
-from nmt.corpus.cleaning import Fate, Pool, source_key
+from nmt.corpus.cleaning import PairStatus, ParallelCorpus, source_key
 from nmt.corpus.sources import read_held_out
 from nmt.formats.base import Choices
 
@@ -82,12 +82,12 @@ def test_a_data_set_brings_its_own_splits(tmp_path, monkeypatch):
 
 def test_held_out_pairs_share_no_source_with_training(tmp_path):
     again = [(source.upper().rstrip("."), "Another " + target) for source, target in PAIRS[:300]]
-    pool = Pool(PAIRS[:300] + again, tmp_path)
-    held = pool.hold_out(Fate.TEST, 20) + pool.hold_out(Fate.VALID, 20)
+    corpus = ParallelCorpus(PAIRS[:300] + again, tmp_path)
+    held = corpus.hold_out(PairStatus.TEST, 20) + corpus.hold_out(PairStatus.VALID, 20)
     keys = {source_key(source) for source, _ in held}
     assert len(keys) == 40
-    assert keys.isdisjoint(source_key(source) for source, _ in pool.read(pool.rows()))
-    assert pool.left_out() == {"source held out": 40}
+    assert keys.isdisjoint(source_key(source) for source, _ in corpus.read(corpus.rows()))
+    assert corpus.left_out() == {"source held out": 40}
 
 
 def test_left_out_pairs_are_counted_and_listed(tmp_path):

@@ -21,7 +21,7 @@ INLINE float exponential(float x) {
 }
 
 INLINE float sigmoid(float x) { return 1 / (1 + exponential(-x)); }
-INLINE float hyperbolic(float x) { return 2 * sigmoid(2 * x) - 1; }
+INLINE float fast_tanh(float x) { return 2 * sigmoid(2 * x) - 1; }
 
 INLINE float largest(const float *x, long n) {
     float top = -INFINITY;

@@ -31,7 +31,7 @@ typedef struct {
     Matrix output; /* Its weights are plain rows, from which each sentence gathers panels. */
     const float *output_bias;
     const uint16_t *lexicon; /* [vocabulary][choices] */
-    const uint8_t *standing; /* For each token: NEVER, SOMETIMES or ALWAYS on the shortlist. */
+    const uint8_t *listing; /* For each token: NEVER, SOMETIMES or ALWAYS on the shortlist. */
     Shortlist whole;         /* Every token that the model has learned to output. */
 } Model;
 
@@ -67,18 +67,18 @@ static void advance(const Layer *layer, long gates, long rows, const float *give
         if (gates == LSTM) {
 #pragma omp simd
             for (long j = 0; j < n; j++) {
-                c[j] = sigmoid(a[n + j] + b[n + j]) * c[j] + sigmoid(a[j] + b[j]) * hyperbolic(a[2 * n + j] + b[2 * n + j]);
-                h[j] = sigmoid(a[3 * n + j] + b[3 * n + j]) * hyperbolic(c[j]);
+                c[j] = sigmoid(a[n + j] + b[n + j]) * c[j] + sigmoid(a[j] + b[j]) * fast_tanh(a[2 * n + j] + b[2 * n + j]);
+                h[j] = sigmoid(a[3 * n + j] + b[3 * n + j]) * fast_tanh(c[j]);
             }
         } else if (gates == GRU) {
 #pragma omp simd
             for (long j = 0; j < n; j++) {
-                float candidate = hyperbolic(a[2 * n + j] + sigmoid(a[j] + b[j]) * b[2 * n + j]);
+                float candidate = fast_tanh(a[2 * n + j] + sigmoid(a[j] + b[j]) * b[2 * n + j]);
                 h[j] = candidate + sigmoid(a[n + j] + b[n + j]) * (h[j] - candidate);
             }
         } else {
 #pragma omp simd
-            for (long j = 0; j < n; j++) h[j] = hyperbolic(a[j] + b[j]);
+            for (long j = 0; j < n; j++) h[j] = fast_tanh(a[j] + b[j]);
         }
 }
 
@@ -200,7 +200,7 @@ static void decode(const Model *m, Batch *batch, const Work *w) {
     if (m->attention) multiply(&m->readout_side, rows, w->context, w->readout);
     for (float *row = w->readout; row < w->readout + rows * n; row += n) {
 #pragma omp simd
-        for (long j = 0; j < n; j++) row[j] = hyperbolic(row[j]);
+        for (long j = 0; j < n; j++) row[j] = fast_tanh(row[j]);
     }
     normalize(&m->readout_norm, w->readout, rows, n);
 }

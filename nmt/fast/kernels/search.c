@@ -24,7 +24,7 @@ static Shortlist shortlist(const Model *m, Arena *arena, const int32_t *source, 
     }
     long count = 0, fours = CEIL_DIV(m->size, 4);
     for (long token = 0; token < m->vocabulary; token++)
-        if (m->standing[token] == ALWAYS || (m->standing[token] == SOMETIMES && list.places[token]))
+        if (m->listing[token] == ALWAYS || (m->listing[token] == SOMETIMES && list.places[token]))
             list.tokens[list.places[token] = count++] = token;
     long padded = CEIL_DIV(count, PANEL) * PANEL;
     int32_t *weights = ZEROS(int32_t, padded * fours), *offsets = ROOM(int32_t, count);

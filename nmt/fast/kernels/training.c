@@ -65,11 +65,11 @@ void lstm_forward(long threads, long batch, long time, long size, float *gates, 
                     for (long j = 0; j < size; j++) {
                         float input = sigmoid(g[j] + add[j]);
                         float forget = sigmoid(g[size + j] + add[size + j]);
-                        float candidate = hyperbolic(g[2 * size + j] + add[2 * size + j]);
+                        float candidate = fast_tanh(g[2 * size + j] + add[2 * size + j]);
                         float output = sigmoid(g[3 * size + j] + add[3 * size + j]);
                         g[j] = input, g[size + j] = forget, g[2 * size + j] = candidate, g[3 * size + j] = output;
                         c[at + j] = forget * old[j] + input * candidate;
-                        h[at + j] = output * hyperbolic(c[at + j]);
+                        h[at + j] = output * fast_tanh(c[at + j]);
                     }
                 }
             }
@@ -99,7 +99,7 @@ void lstm_backward(long threads, long batch, long time, long size, float *gates,
 #pragma omp simd
                     for (long j = 0; j < size; j++) {
                         float input = g[j], forget = g[size + j], candidate = g[2 * size + j], output = g[3 * size + j];
-                        float squashed = hyperbolic(c[at + j]), dh = d_h[at + j] + later_h[j];
+                        float squashed = fast_tanh(c[at + j]), dh = d_h[at + j] + later_h[j];
                         float dc = later_c[j] + dh * output * (1 - squashed * squashed);
                         g[j] = dc * candidate * input * (1 - input);
                         g[size + j] = dc * old[j] * forget * (1 - forget);

@@ -9,15 +9,15 @@ from typing import Any, TypeVar
 import torch
 from torch import distributed
 
-from nmt.config import team_size
+from nmt.config import world_size
 from nmt.errors import NmtError
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Team:
-    """Only the leader, rank 0, reads or writes the model folder."""
+class ProcessGroup:
+    """Only the main process, rank 0, reads or writes the model folder."""
 
     device: torch.device
     rank: int = 0
@@ -26,17 +26,17 @@ class Team:
     hosts: Any = None
 
     @property
-    def leads(self) -> bool:
+    def is_main(self) -> bool:
         return self.rank == 0
 
-    def ask_leader(self, question: Callable[[], T]) -> T:
-        """The leader calls this, and everyone gets its result or its error."""
+    def on_main(self, function: Callable[[], T]) -> T:
+        """Call a function in the main process. Every process gets its result or its error."""
         if self.size == 1:
-            return question()
+            return function()
         answer: list[Any] = [None]
-        if self.leads:
+        if self.is_main:
             try:
-                answer = [question()]
+                answer = [function()]
             except NmtError as error:
                 answer = [error]
         distributed.broadcast_object_list(answer, group=self.hosts, group_src=0)
@@ -46,9 +46,9 @@ class Team:
 
 
 @contextmanager
-def joining(device: torch.device) -> Iterator[Team]:
-    if team_size() == 1:
-        yield Team(device)
+def process_group(device: torch.device) -> Iterator[ProcessGroup]:
+    if world_size() == 1:
+        yield ProcessGroup(device)
         return
     if device.type == "cuda":
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
@@ -58,7 +58,7 @@ def joining(device: torch.device) -> Iterator[Team]:
         distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
         hosts = distributed.new_group(backend="gloo")
-        yield Team(device, distributed.get_rank(), distributed.get_world_size(), hosts)
+        yield ProcessGroup(device, distributed.get_rank(), distributed.get_world_size(), hosts)
     finally:
         if ours:
             distributed.destroy_process_group()
