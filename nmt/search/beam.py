@@ -1,7 +1,12 @@
-"""Batched beam search over any scorer: the reference for the compiled decoder."""
+"""Batched beam search over any scorer: the reference for the compiled decoder.
+
+Each step has five stages: score the next token of every hypothesis, restrict those scores by the
+rules, choose each sentence's best continuations, retire those that end, and extend the rest.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +17,25 @@ from nmt.search.scorers import Scorer
 from nmt.text.symbols import BOS, EOS, FIRST_BYTE, FIRST_SLOT
 
 _SLOT_IDS = np.arange(FIRST_SLOT, FIRST_BYTE)
+
+
+class Beams(NamedTuple):
+    """The live hypotheses. Each sentence that is still searched has `beam` neighbouring rows."""
+
+    sentences: np.ndarray  # [sentences], their places in the batch
+    tokens: np.ndarray  # [rows, time], from the start token on
+    log_probs: np.ndarray  # [rows], minus infinity where a row is unused
+    pending_slots: np.ndarray  # [rows, slots], true for a slot of the source that is still to come
+    limits: np.ndarray  # [rows], the most tokens
+    stop_loops: np.ndarray  # [rows]
+
+
+class Candidates(NamedTuple):
+    """Each sentence's best continuations, best first. All are [sentences, beam]."""
+
+    parents: np.ndarray  # the row that is continued
+    tokens: np.ndarray
+    log_probs: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -30,57 +54,90 @@ class BeamSearch:
             sentences = Sentences.of(sources)
             tokens = max(1, self.batch_tokens * 5 // max(5, beam))
             for rows in Batches(sentences.lengths, tokens, seed=0).epoch():
-                for row, found in zip(
-                    rows, self._search(sentences.select(rows), beam), strict=True
-                ):
+                ended = self._search(sentences.select(rows), beam)
+                for row, found in zip(rows, ended, strict=True):
                     results[row] = sorted(found, key=lambda h: -h.score)[:nbest]
         return results
 
     def _search(self, sources: Sentences, beam: int) -> list[list[Hypothesis]]:
-        count = len(sources)
-        ended: list[list[Hypothesis]] = [[] for _ in range(count)]
-        limits = np.array([self.rules.most_tokens(n) for n in sources.lengths])
-        guarded = np.array([self.rules.stop_loops and not has_loop(row) for row in sources.rows()])
-        owed = (sources.padded()[..., None] == _SLOT_IDS).any(1).repeat(beam, 0)
-        active, state = np.arange(count), self.scorer.start(sources, beam)
-        history = np.full((count * beam, 1), BOS)
-        scores = np.tile(np.array([0] + [-np.inf] * (beam - 1), np.float32), count)
-        while len(active):
-            log_probs, state = self.scorer.step(history[:, -1], state)
-            owners = active.repeat(beam)
-            self._restrict(log_probs, history[:, 1:], owed, limits[owners], guarded[owners])
-            totals = (log_probs + scores[:, None]).reshape(len(active), -1)
-            best = np.argpartition(-totals, beam - 1)[:, :beam]
-            order = np.argsort(-np.take_along_axis(totals, best, 1), kind="stable")
-            best = np.take_along_axis(best, order, 1)
-            chosen = np.take_along_axis(totals, best, 1)
-            chosen[np.arange(beam) >= np.array([[beam - len(ended[i])] for i in active])] = -np.inf
-            rows, tokens = np.divmod(best, log_probs.shape[1])
-            rows += beam * np.arange(len(active))[:, None]
-            for i, j in zip(*np.nonzero((tokens == EOS) & (chosen > -np.inf)), strict=True):
-                ended[active[i]].append(
-                    Hypothesis(history[rows[i, j], 1:].tolist(), float(chosen[i, j]))
-                )
-                chosen[i, j] = -np.inf
-            going = np.flatnonzero((chosen > -np.inf).any(1))
-            rows, tokens, scores = (x[going].ravel() for x in (rows, tokens, chosen))
-            history = np.column_stack([history[rows], tokens])
-            owed = owed[rows] & (tokens[:, None] != _SLOT_IDS)
-            active, state = active[going], self.scorer.select(state, rows, going)
+        ended: list[list[Hypothesis]] = [[] for _ in range(len(sources))]
+        beams, state = _begin(sources, beam, self.rules), self.scorer.start(sources, beam)
+        while len(beams.sentences):
+            log_probs, state = self.scorer.step(beams.tokens[:, -1], state)
+            _restrict(log_probs, beams, self.rules)
+            candidates = _choose(log_probs, beams, ended, beam)
+            _retire(candidates, beams, ended)
+            beams, parents, going = _extend(candidates, beams)
+            state = self.scorer.select(state, parents, going)
         return ended
 
-    def _restrict(
-        self,
-        log_probs: np.ndarray,
-        history: np.ndarray,
-        owed: np.ndarray,
-        limits: np.ndarray,
-        guarded: np.ndarray,
-    ) -> None:
-        ending = log_probs[:, EOS] - MISSING_SLOT * owed.sum(1)
-        log_probs[:, self.rules.banned] = -np.inf
-        log_probs[:, FIRST_SLOT:FIRST_BYTE][~owed] = -np.inf
-        for rows, tokens in looping_tokens(history):
-            log_probs[rows[guarded[rows]], tokens[guarded[rows]]] = -np.inf
-        log_probs[history.shape[1] >= limits] = -np.inf
-        log_probs[:, EOS] = ending if history.shape[1] else -np.inf
+
+def _begin(sources: Sentences, beam: int, rules: Rules) -> Beams:
+    """One empty hypothesis for each sentence."""
+    log_probs = np.full((len(sources), beam), -np.inf, np.float32)
+    log_probs[:, 0] = 0
+    slots = (sources.padded()[..., None] == _SLOT_IDS).any(1)
+    limits = np.array([rules.most_tokens(length) for length in sources.lengths])
+    stop_loops = np.array([rules.stop_loops and not has_loop(row) for row in sources.rows()])
+    return Beams(
+        sentences=np.arange(len(sources)),
+        tokens=np.full((len(sources) * beam, 1), BOS),
+        log_probs=log_probs.ravel(),
+        pending_slots=slots.repeat(beam, 0),
+        limits=limits.repeat(beam),
+        stop_loops=stop_loops.repeat(beam),
+    )
+
+
+def _restrict(log_probs: np.ndarray, beams: Beams, rules: Rules) -> None:
+    """Give minus infinity to each token of [rows, vocabulary] that may not come next."""
+    history = beams.tokens[:, 1:]
+    time = history.shape[1]
+    ending = log_probs[:, EOS] - MISSING_SLOT * beams.pending_slots.sum(1)
+    log_probs[:, rules.banned] = -np.inf
+    log_probs[:, FIRST_SLOT:FIRST_BYTE][~beams.pending_slots] = -np.inf
+    for rows, tokens in looping_tokens(history):
+        stopped = beams.stop_loops[rows]
+        log_probs[rows[stopped], tokens[stopped]] = -np.inf
+    log_probs[time >= beams.limits] = -np.inf
+    log_probs[:, EOS] = ending if time else -np.inf
+
+
+def _choose(
+    log_probs: np.ndarray, beams: Beams, ended: list[list[Hypothesis]], beam: int
+) -> Candidates:
+    """As many of each sentence's continuations as its beam has places left."""
+    count, vocabulary = len(beams.sentences), log_probs.shape[1]
+    totals = (log_probs + beams.log_probs[:, None]).reshape(count, beam * vocabulary)
+    best = np.argpartition(-totals, beam - 1)[:, :beam]
+    order = np.argsort(-np.take_along_axis(totals, best, 1), kind="stable")
+    best = np.take_along_axis(best, order, 1)
+    chosen = np.take_along_axis(totals, best, 1)
+    places = np.array([beam - len(ended[sentence]) for sentence in beams.sentences])
+    chosen[np.arange(beam) >= places[:, None]] = -np.inf
+    parents, tokens = np.divmod(best, vocabulary)
+    return Candidates(parents + beam * np.arange(count)[:, None], tokens, chosen)
+
+
+def _retire(candidates: Candidates, beams: Beams, ended: list[list[Hypothesis]]) -> None:
+    """Move the candidates that end to their sentence's results."""
+    ending = (candidates.tokens == EOS) & (candidates.log_probs > -np.inf)
+    for i, j in zip(*np.nonzero(ending), strict=True):
+        tokens = beams.tokens[candidates.parents[i, j], 1:].tolist()
+        ended[beams.sentences[i]].append(Hypothesis(tokens, float(candidates.log_probs[i, j])))
+    candidates.log_probs[ending] = -np.inf
+
+
+def _extend(candidates: Candidates, beams: Beams) -> tuple[Beams, np.ndarray, np.ndarray]:
+    """The next step's hypotheses, the row that each continues, and the sentences that go on."""
+    going = np.flatnonzero((candidates.log_probs > -np.inf).any(1))
+    parents, tokens, log_probs = (part[going].ravel() for part in candidates)
+    extended = Beams(
+        sentences=beams.sentences[going],
+        tokens=np.column_stack([beams.tokens[parents], tokens]),
+        log_probs=log_probs,
+        pending_slots=beams.pending_slots[parents] & (tokens[:, None] != _SLOT_IDS),
+        limits=beams.limits[parents],
+        stop_loops=beams.stop_loops[parents],
+    )
+    return extended, parents, going
