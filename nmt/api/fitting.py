@@ -17,7 +17,7 @@ from nmt.events import Listener, Note
 from nmt.fast.arithmetic import Arithmetic, keep_freed_memory, using_threads
 from nmt.files import writing
 from nmt.metrics.scores import tokenizer_for
-from nmt.models.inference import language_model, load_weights
+from nmt.models.scoring import language_model, load_weights
 from nmt.models.seq2seq import Seq2Seq
 from nmt.store.folder import CARD
 from nmt.store.language import StoredLanguageModel

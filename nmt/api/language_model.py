@@ -26,7 +26,7 @@ from nmt.text.symbols import UNK, normalize
 from nmt.text.units import MARKERS
 
 if TYPE_CHECKING:
-    from nmt.models.inference import LanguageNetwork
+    from nmt.models.scoring import LanguageNetwork
 
 _MEANINGLESS = (
     "Stupid backoff gives scores that do not sum to one, so a perplexity would be meaningless."
@@ -74,7 +74,7 @@ class LanguageModel:
                 self._predictor = stored.ngrams()
         else:
             from nmt.fast.arithmetic import pick_device
-            from nmt.models import inference
+            from nmt.models import scoring as inference
 
             place = pick_device(device)
             with folder.reading(WEIGHTS):

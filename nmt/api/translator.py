@@ -25,7 +25,7 @@ from nmt.text.symbols import normalize
 
 if TYPE_CHECKING:
     from nmt.metrics.scores import Scores
-    from nmt.models.inference import TranslationNetwork
+    from nmt.models.scoring import TranslationNetwork
 
 Terms = PathLike | Mapping[str, str] | Glossary | None
 
@@ -108,7 +108,7 @@ class Translator:
     @cached_property
     def _network(self) -> "TranslationNetwork":
         from nmt.fast.arithmetic import pick_device
-        from nmt.models.inference import TranslationNetwork
+        from nmt.models.scoring import TranslationNetwork
 
         stored = self._stored
         return TranslationNetwork.of(stored.config, stored.weights, pick_device(self._device))

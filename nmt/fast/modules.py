@@ -5,7 +5,8 @@ from torch import Tensor, nn
 
 from nmt.fast.functions import Attend, Kernels, Linear, Lstm, OutputLoss
 from nmt.models.attention import Attention, Memory
-from nmt.models.layers import Embedding, Recurrent, Sample, State
+from nmt.models.cells import State
+from nmt.models.layers import Embedding, Recurrent, Sample
 from nmt.text.symbols import PAD
 
 

@@ -7,8 +7,9 @@ from torch import Tensor, nn
 
 from nmt.config import ModelConfig
 from nmt.models.attention import Attention, Memory
+from nmt.models.cells import State
 from nmt.models.encoder import Encoded
-from nmt.models.layers import Dropout, Recurrent, Residual, State
+from nmt.models.layers import Dropout, Recurrent, Residual
 
 
 class DecoderState(NamedTuple):

@@ -8,10 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from nmt.config import Cell
+from nmt.models.cells import State
 from nmt.text.symbols import PAD
-
-# One layer's memory, each [batch, size]: (h,) for a GRU or a plain RNN, (h, cell) for an LSTM.
-State = tuple[Tensor, ...]
 
 _CELLS = {"lstm": nn.LSTM, "gru": nn.GRU, "rnn": nn.RNN}
 
@@ -45,7 +43,10 @@ def set_dropout(model: nn.Module, level: float) -> None:
 
 
 class Recurrent(nn.Module):
-    """One layer that reads left to right: h(t) = f(W h(t-1) + U [x(t); side(t)])."""
+    """One layer that reads left to right: h(t) = f(W h(t-1) + U [x(t); side(t)]).
+
+    cells.py spells out f for each cell.
+    """
 
     def __init__(self, cell: Cell, inputs: int, size: int, weight_dropout: float = 0.0) -> None:
         super().__init__()

@@ -3,7 +3,8 @@
 from torch import Tensor, nn
 
 from nmt.config import NetworkConfig
-from nmt.models.layers import Dropout, Embedding, Recurrent, Residual, State
+from nmt.models.cells import State
+from nmt.models.layers import Dropout, Embedding, Recurrent, Residual
 
 
 class RnnLM(nn.Module):

@@ -12,8 +12,8 @@ from nmt.corpus.batching import Batches
 from nmt.corpus.store import Sentences
 from nmt.models.attention import Memory
 from nmt.models.cache import Cache
+from nmt.models.cells import State
 from nmt.models.decoder import DecoderState
-from nmt.models.layers import State
 from nmt.models.rnn_lm import RnnLM
 from nmt.models.seq2seq import Seq2Seq
 from nmt.models.window_lm import WindowLM

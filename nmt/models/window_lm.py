@@ -5,7 +5,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from nmt.config import NetworkConfig
-from nmt.models.layers import Dropout, Embedding, State
+from nmt.models.cells import State
+from nmt.models.layers import Dropout, Embedding
 from nmt.text.symbols import BOS
 
 

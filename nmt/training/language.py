@@ -9,8 +9,8 @@ from torch import Tensor
 from nmt.config import NetworkConfig, TrainingConfig
 from nmt.corpus.batching import Batches
 from nmt.corpus.store import Sentences
-from nmt.models.inference import LanguageNetwork, stream_inputs
 from nmt.models.rnn_lm import RnnLM
+from nmt.models.scoring import LanguageNetwork, stream_inputs
 from nmt.models.window_lm import WindowLM
 from nmt.text.symbols import BOS, EOS, UNK
 from nmt.training.task import Batch, ValidationResult

@@ -16,7 +16,7 @@ from nmt.fast import decoder
 from nmt.formats.base import Pair
 from nmt.metrics.perplexity import Likelihood
 from nmt.metrics.scores import bleu
-from nmt.models.inference import TranslationNetwork
+from nmt.models.scoring import TranslationNetwork
 from nmt.models.seq2seq import Seq2Seq
 from nmt.search.beam import BeamSearch
 from nmt.search.pipeline import Pipeline

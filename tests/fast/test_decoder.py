@@ -13,7 +13,7 @@ import nmt
 from nmt.corpus.lexicon import Lexicon
 from nmt.corpus.store import Sentences
 from nmt.fast import decoder
-from nmt.models.inference import TranslationNetwork
+from nmt.models.scoring import TranslationNetwork
 from nmt.search.rules import Rules, has_loop
 
 SOURCES = [[280, 290, 285, 281], [291], list(range(275, 298))]

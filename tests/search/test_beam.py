@@ -6,7 +6,7 @@ from helpers import network
 
 from nmt.config import Sampling
 from nmt.corpus.store import Sentences
-from nmt.models.inference import TranslationNetwork
+from nmt.models.scoring import TranslationNetwork
 from nmt.search.beam import BeamSearch
 from nmt.search.rules import Rules, has_loop
 from nmt.search.sampling import distribution
