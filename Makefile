@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 
-.PHONY: demo test lint
+.PHONY: demo test lint sanitize test-slow
 
 demo: .venv/installed
 	$(BIN)/nmt demo
@@ -14,6 +15,21 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/clang-format --dry-run --Werror nmt/fast/kernels/* tests/fast/*.h
+
+# The kernels' tests, with the kernels built under gcc's sanitizers. Python itself never frees all
+# that it takes, so leaks are not looked for.
+sanitize: .venv/installed-dev
+	CC="gcc -g $(SANITIZERS)" ASAN_OPTIONS=detect_leaks=0 \
+	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
+	$(BIN)/pytest -m kernels -k "not compiles" --capture=sys
+
+# The tests on the oldest release of each dependency that pyproject.toml allows.
+test-slow: .venv/installed-dev
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python build/lowest
+	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct \
+		--editable . 'hypothesis>=6.100' 'pytest>=8'
+	build/lowest/bin/pytest
 
 # The torch release that the documented figures were measured with.
 .venv/installed: pyproject.toml

@@ -19,3 +19,7 @@ class ModelError(NmtError):
 
 class OutputError(NmtError):
     """A result could not be written."""
+
+
+class OutOfMemoryError(NmtError, MemoryError):
+    """The machine, or its GPU, has too little memory for what was asked."""

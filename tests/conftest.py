@@ -1,4 +1,6 @@
 import os
+import platform
+import shutil
 from pathlib import Path
 
 import hypothesis
@@ -12,6 +14,14 @@ hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None
 )
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    """Where the kernels should build, a failure to build them is no reason to skip."""
+    if item.get_closest_marker("kernels") and not os.environ.get("CI"):
+        linux_x86 = (platform.system(), platform.machine()) == ("Linux", "x86_64")
+        if not (linux_x86 and shutil.which("cc")):
+            pytest.skip("the kernels are tested on x86 Linux with a C compiler")
 
 
 @pytest.fixture(scope="session", autouse=True)

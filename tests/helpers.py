@@ -1,4 +1,5 @@
 import json
+import math
 import sys
 from pathlib import Path
 
@@ -8,11 +9,15 @@ import torch
 
 from nmt.config import ModelConfig
 from nmt.corpus.grammar import synthetic_pairs
+from nmt.corpus.lexicon import Lexicon
+from nmt.fast import decoder
 from nmt.models.seq2seq import Seq2Seq
+from nmt.search.rules import Rules
 
 NMT = [sys.executable, "-m", "nmt"]
 PAIRS = synthetic_pairs(3000)
 GERMAN, ENGLISH = map(list, zip(*PAIRS, strict=True))
+NO_SHORTCUTS = decoder.Shortcuts(1.0, math.inf, math.inf)
 TINY = {"size": 16, "layers": 1}
 SWITCHES = ("bidirectional", "reverse_source", "feed_summary", "separate_weights", "attention")
 
@@ -30,6 +35,15 @@ def write_pairs(stem, pairs):
 def network(**settings):
     torch.manual_seed(0)
     return Seq2Seq(ModelConfig.of({"size": 16, "vocabulary": 300}, settings)).eval()
+
+
+def compiled(model, *flags, shortcuts=NO_SHORTCUTS, threads=2):
+    """With no lexicon, a shortlist has the first 300 tokens and the source's."""
+    weights = {name: weight.numpy() for name, weight in model.state_dict().items()}
+    size = model.config.vocabulary
+    lexicon = Lexicon(np.zeros((size, 1), np.uint16), np.zeros((size, 1)))
+    parts = (model.config, weights, lexicon, np.ones(size), Rules([0, 1, 2]), threads, shortcuts)
+    return decoder.CompiledSearch(decoder.library(*flags), *parts)
 
 
 def weights(folder):

@@ -1,6 +1,5 @@
 """The training kernels as differentiable torch functions on float32 CPU tensors."""
 
-import ctypes
 from typing import Any
 
 import torch
@@ -15,11 +14,11 @@ _LOGITS_PER_CHUNK = 1 << 22
 class Kernels:
     """One build of kernels/training.c."""
 
-    def __init__(self, library: ctypes.CDLL) -> None:
+    def __init__(self, library: native.Library) -> None:
         self._library = library
 
     def run(self, name: str, *arguments: Any) -> None:
-        native.call(getattr(self._library, name), torch.get_num_threads(), *arguments)
+        self._library.call(name, torch.get_num_threads(), *arguments)
 
     def product(
         self, a: Tensor, b: Tensor, start: Tensor | None = None, out: Tensor | None = None

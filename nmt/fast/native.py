@@ -3,38 +3,94 @@
 Installing needs no compiler. Without one, `build` gives None and callers take the torch path.
 """
 
-import ctypes
 import functools
 import hashlib
 import os
 import platform
+import re
 import shlex
 import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
 
+import cffi
 import platformdirs
 
-_SOURCES = Path(__file__).with_name("kernels")
+SOURCES = Path(__file__).with_name("kernels")
 
 
-def available_threads() -> int:
-    """The cores that this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+@functools.cache
+def _declarations() -> Any:
+    """kernels.h, which is the only place where the types of the boundary are written down."""
+    header = (SOURCES / "kernels.h").read_text("utf-8")
+    ffi = cffi.FFI()
+    ffi.cdef(re.sub(r"^#.*", "", header, flags=re.MULTILINE))
+    return ffi
+
+
+class Library:
+    """Compiled kernels. `constants` has those of kernels.h as its attributes."""
+
+    def __init__(self, path: Path) -> None:
+        self.constants = self._functions = _declarations().dlopen(str(path))
+
+    def call(self, name: str, *arguments: Any) -> None:
+        """A pointer is given as an array, a tensor or a Structure, whose type must be right."""
+        function, kept = getattr(self._functions, name), list[Any]()
+        kinds = _declarations().typeof(function).args
+        values = [_as_c(x, kind, kept) for x, kind in zip(arguments, kinds, strict=True)]
+        if function(*values) == self.constants.OUT_OF_MEMORY:
+            raise MemoryError(f"the kernel {name} could not get its working memory")
+
+
+class Structure:
+    """A structure of kernels.h. It holds on to the arrays that its pointers refer to.
+
+    A field that is a structure is given as a dict, and an array of structures as a list of dicts.
+    """
+
+    def __init__(self, name: str, fields: dict[str, Any]) -> None:
+        self._kept: list[Any] = []
+        self.pointer = _as_c([fields], _declarations().typeof(f"{name} *"), self._kept)
+
+
+def _as_c(value: Any, kind: Any, kept: list[Any]) -> Any:
+    """`value` as the C type `kind`. Whatever must outlive the result is added to `kept`."""
+    if kind.kind == "primitive":
+        return value
+    if kind.kind == "struct":
+        fields = dict(kind.fields)
+        return {name: _as_c(item, fields[name].type, kept) for name, item in value.items()}
+    ffi = _declarations()
+    if value is None:
+        return ffi.NULL
+    if isinstance(value, Structure):
+        return value.pointer
+    if isinstance(value, list):
+        kept.append(ffi.new(f"{kind.item.cname}[]", [_as_c(x, kind.item, kept) for x in value]))
+        return kept[-1]
+    wanted = "float32" if kind.item.cname == "float" else kind.item.cname.removesuffix("_t")
+    if str(value.dtype).removeprefix("torch.") != wanted:
+        raise TypeError(f"kernels.h wants {kind.cname}, and was given {value.dtype}.")
+    if hasattr(value, "data_ptr"):  # A tensor's strides are passed beside it.
+        return ffi.cast(kind, value.data_ptr())
+    kept.append(ffi.from_buffer(value))  # This refuses an array that is not contiguous.
+    return ffi.cast(kind, kept[-1])
+
+
+def _compiler() -> list[str]:
+    return shlex.split(os.environ.get("CC", "cc"))
 
 
 def _compile(arguments: list[str]) -> bytes:
-    compiler = shlex.split(os.environ.get("CC", "cc"))
     return subprocess.run(
-        compiler + arguments, stdin=subprocess.DEVNULL, capture_output=True, check=True
+        _compiler() + arguments, stdin=subprocess.DEVNULL, capture_output=True, check=True
     ).stdout
 
 
 @functools.cache
-def build(name: str, *flags: str) -> ctypes.CDLL | None:
+def build(name: str, *flags: str) -> Library | None:
     """The library made from kernels/`name`.c, or None where it cannot be built."""
     x86 = platform.machine() == "x86_64"
     options = ["-march=native", "-mprefer-vector-width=512"] if x86 else []
@@ -43,33 +99,16 @@ def build(name: str, *flags: str) -> ctypes.CDLL | None:
         # The compiler's macros name its version and this processor's instructions, so a cache
         # that several machines share never gives one of them code for another.
         macros = _compile([*options, "-dM", "-E", "-x", "c", "-"])
-        digest = hashlib.sha256(macros + " ".join(options).encode())
-        for source in sorted(_SOURCES.iterdir()):
+        digest = hashlib.sha256(macros + " ".join(_compiler() + options).encode())
+        for source in sorted(SOURCES.iterdir()):
             digest.update(source.read_bytes())
         cache = platformdirs.user_cache_path("nmt", ensure_exists=True)
         library = cache / f"{name}-{digest.hexdigest()[:20]}.so"
         if not library.exists():
             with tempfile.TemporaryDirectory(dir=cache) as scratch:
-                built, code = Path(scratch, library.name), _SOURCES / f"{name}.c"
+                built, code = Path(scratch, library.name), SOURCES / f"{name}.c"
                 _compile([*options, "-shared", "-fPIC", str(code), "-lm", "-o", str(built)])
                 built.replace(library)
-        return ctypes.CDLL(str(library))
+        return Library(library)
     except (OSError, subprocess.CalledProcessError):
         return None
-
-
-def call(function: Any, *arguments: Any) -> Any:
-    """Call a kernel whose parameters are long, double, or pointers to tensors' or arrays' data."""
-    return function(*map(_as_c, arguments))
-
-
-def _as_c(value: Any) -> Any:
-    if isinstance(value, int):
-        return ctypes.c_long(value)
-    if isinstance(value, float):
-        return ctypes.c_double(value)
-    if hasattr(value, "data_ptr"):
-        return ctypes.c_void_p(value.data_ptr())
-    if hasattr(value, "ctypes"):
-        return ctypes.c_void_p(value.ctypes.data)
-    return value

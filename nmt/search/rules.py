@@ -8,7 +8,8 @@ import numpy as np
 
 # The log-probability that ending costs for each slot of the source that was not output.
 MISSING_SLOT = 6.0
-LONGEST_PERIOD = 16
+# A loop is three copies of a run of tokens up to the short period, or two of a longer one.
+SHORT_PERIOD, LONGEST_PERIOD = 2, 16
 
 
 class Hypothesis(NamedTuple):
@@ -44,8 +45,8 @@ class Search(Protocol):
 
 
 def _repeated(period: int) -> int:
-    """A loop is three copies of a token or a pair, or two of a longer run: this many repeats."""
-    return (2 if period <= 2 else 1) * period
+    """How many tokens of a loop repeat earlier ones."""
+    return (2 if period <= SHORT_PERIOD else 1) * period
 
 
 def looping_tokens(history: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -1,6 +1,5 @@
 """A translation model as it is stored."""
 
-import ctypes
 import math
 from dataclasses import dataclass, fields
 from typing import Self
@@ -10,6 +9,7 @@ import numpy as np
 from nmt.config import ModelConfig, Settings, option
 from nmt.corpus.lexicon import Lexicon
 from nmt.fast.decoder import CompiledSearch
+from nmt.fast.native import Library
 from nmt.files import write_file
 from nmt.search.rules import Rules
 from nmt.store.folder import CARD, TOKENIZER, WEIGHTS, Arrays, Folder
@@ -50,7 +50,7 @@ class TranslationModel:
     def segmenter(self) -> Segmenter:
         return Segmenter(self.subwords, self.known, self.source_lang, self.statistics.longest)
 
-    def compiled(self, kernels: ctypes.CDLL, threads: int | None) -> CompiledSearch:
+    def compiled(self, kernels: Library, threads: int | None) -> CompiledSearch:
         parts = (self.config, self.weights, self.lexicon, self.counts)
         return CompiledSearch(kernels, *parts, self.rules(), threads)
 

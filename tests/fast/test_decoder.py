@@ -2,35 +2,22 @@ import itertools
 import math
 import os
 import platform
-import shutil
 import subprocess
 
 import numpy as np
 import pytest
-from helpers import ENGLISH, GERMAN, NMT, SWITCHES, network
+from helpers import ENGLISH, GERMAN, NMT, SWITCHES, compiled, network
 
 import nmt
-from nmt.corpus.lexicon import Lexicon
 from nmt.corpus.store import Sentences
 from nmt.fast import decoder
 from nmt.models.scoring import TranslationNetwork
-from nmt.search.rules import Rules, has_loop
+from nmt.search.rules import has_loop
 
 SOURCES = [[280, 290, 285, 281], [291], list(range(275, 298))]
-NO_SHORTCUTS = decoder.Shortcuts(1.0, math.inf, math.inf)
-needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
 
 
-def compiled(model, *flags, shortcuts=NO_SHORTCUTS, threads=2):
-    """With no lexicon, a shortlist has the first 300 tokens and the source's."""
-    weights = {name: weight.numpy() for name, weight in model.state_dict().items()}
-    size = model.config.vocabulary
-    lexicon = Lexicon(np.zeros((size, 1), np.uint16), np.zeros((size, 1)))
-    parts = (model.config, weights, lexicon, np.ones(size), Rules([0, 1, 2]), threads, shortcuts)
-    return decoder.CompiledSearch(decoder.library(*flags), *parts)
-
-
-@needs_compiler
+@pytest.mark.kernels
 @pytest.mark.parametrize("cell", ["lstm", "gru", "rnn"])
 def test_scores_follow_the_plain_model_under_every_switch(cell):
     for index, values in enumerate(itertools.product([False, True], repeat=len(SWITCHES))):
@@ -44,7 +31,7 @@ def test_scores_follow_the_plain_model_under_every_switch(cell):
             assert not any(has_loop(h.tokens) for h in found)
 
 
-@needs_compiler
+@pytest.mark.kernels
 @pytest.mark.parametrize("flag", ["-DPORTABLE", "-mno-avx512f"])
 def test_the_code_for_other_processors_gives_the_same_translations(flag):
     if flag.startswith("-m") and platform.machine() != "x86_64":
@@ -54,7 +41,7 @@ def test_the_code_for_other_processors_gives_the_same_translations(flag):
     assert [h.tokens for (h,) in native] == [h.tokens for (h,) in portable]
 
 
-@needs_compiler
+@pytest.mark.kernels
 @pytest.mark.parametrize("beam", [1, 5])
 def test_a_token_that_the_shortlist_lacks_is_found(beam):
     model = network(vocabulary=700)
@@ -67,7 +54,7 @@ def test_a_token_that_the_shortlist_lacks_is_found(beam):
     assert [best.tokens for (best,) in found] == [best.tokens for (best,) in whole]
 
 
-@needs_compiler
+@pytest.mark.kernels
 @pytest.mark.parametrize(("beam", "nbest"), [(1, 1), (5, 1), (7, 3), (50, 2)])
 def test_sentences_that_step_together_score_as_they_do_alone(beam, nbest):
     model = network(vocabulary=700, size=20)

@@ -3,21 +3,20 @@ import pytest
 import torch
 from helpers import network
 
-from nmt.fast import native
-from nmt.fast.arithmetic import Arithmetic, training_kernels, using_threads
+from nmt.fast.arithmetic import Arithmetic, training_kernels
 from nmt.fast.functions import Kernels
 from nmt.fast.modules import accelerate
+from nmt.machine import torch_threads
 from nmt.models.layers import set_dropout
 from nmt.text.symbols import PAD
 from nmt.training.task import SoftmaxSampler
 
+pytestmark = pytest.mark.kernels
 TOLERANCE = {"float32": 1e-4, "int16": 2e-2, "bfloat16": 5e-2}
 
 
 @pytest.fixture(params=["float32", "int16", "bfloat16"])
 def arithmetic(request):
-    if native.build("training", "-fopenmp", "-DBFLOAT16=0", "-DINT16=0") is None:
-        pytest.skip("there is no C compiler with OpenMP")
     if request.param == "bfloat16" and not torch.cpu._is_avx512_bf16_supported():
         pytest.skip("this processor has no bfloat16")
     kernels = training_kernels(request.param)
@@ -42,7 +41,7 @@ def test_products_of_every_shape_and_layout(arithmetic, threads):
         a = torch.randn(m, k) if random.random() < 0.5 else torch.randn(k, m).T
         b = torch.randn(k, n) if random.random() < 0.5 else torch.randn(n, k).T
         start = [None, torch.randn(n), torch.randn(m, n)][random.integers(3)]
-        with using_threads(threads):
+        with torch_threads(threads):
             actual = arithmetic.kernels.product(a, b, start)
         assert (
             error(actual, a @ b + (0 if start is None else start)) < TOLERANCE[arithmetic.precision]

@@ -1,4 +1,6 @@
+import importlib
 import math
+import os
 
 import pytest
 from helpers import GERMAN
@@ -42,7 +44,9 @@ def test_round_trip(tmp_path, smoothing, order, units):
 @pytest.mark.parametrize("smoothing", ["add-delta", "backoff", "kneser-ney"])
 @pytest.mark.parametrize("order", [1, 2, 5])
 def test_kenlm_gives_our_scores(tmp_path, smoothing, order):
-    kenlm = pytest.importorskip("kenlm")
+    kenlm = (
+        importlib.import_module("kenlm") if os.environ.get("CI") else pytest.importorskip("kenlm")
+    )
     model, path = exported(tmp_path, smoothing=smoothing, order=order)
     theirs = kenlm.Model(str(path))
     for line in [*GERMAN[195:215], "Ein Zebra"]:

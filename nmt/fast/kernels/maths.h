@@ -1,7 +1,7 @@
 /* Branch-free elementary functions, which compilers turn into vector code inside loops. */
+#pragma once
 #include <math.h>
 #include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define INLINE static inline __attribute__((always_inline))
@@ -14,73 +14,70 @@
 INLINE float exponential(float x) {
     x = MIN(MAX(x, -50.0f), 50.0f);
     const float shifter = 12582912.0f; /* 1.5 * 2^23: adding it rounds to an integer. */
-    union { float value; uint32_t bits; } power = {x * 1.44269504f + shifter};
+    union {
+        float value;
+        uint32_t bits;
+    } power = {x * 1.44269504f + shifter};
     float r = x - (power.value - shifter) * 0.693147181f;
     power.bits = (power.bits + 127) << 23;
-    return power.value * (1 + r * (1 + r * (0.5f + r * (1 / 6.f + r * (1 / 24.f + r * (1 / 120.f))))));
+    return power.value *
+           (1 + r * (1 + r * (0.5f + r * (1 / 6.f + r * (1 / 24.f + r * (1 / 120.f))))));
 }
 
 INLINE float sigmoid(float x) { return 1 / (1 + exponential(-x)); }
 INLINE float fast_tanh(float x) { return 2 * sigmoid(2 * x) - 1; }
 
-INLINE float largest(const float *x, long n) {
+INLINE float largest(const float *x, int64_t n) {
     float top = -INFINITY;
 #pragma omp simd reduction(max : top)
-    for (long i = 0; i < n; i++) top = MAX(top, x[i]);
+    for (int64_t i = 0; i < n; i++) top = MAX(top, x[i]);
     return top;
 }
 
-INLINE int any_above(const float *x, long n, float floor) {
-    int found = 0;
+INLINE int32_t any_above(const float *x, int64_t n, float floor) {
+    int32_t found = 0;
 #pragma omp simd reduction(| : found)
-    for (long i = 0; i < n; i++) found |= x[i] > floor;
+    for (int64_t i = 0; i < n; i++) found |= x[i] > floor;
     return found;
 }
 
-INLINE float dot(const float *a, const float *b, long n) {
+INLINE float dot(const float *a, const float *b, int64_t n) {
     float sum = 0;
 #pragma omp simd reduction(+ : sum)
-    for (long i = 0; i < n; i++) sum += a[i] * b[i];
+    for (int64_t i = 0; i < n; i++) sum += a[i] * b[i];
     return sum;
 }
 
 /* y += a x */
-INLINE void add_scaled(float *restrict y, float a, const float *restrict x, long n) {
+INLINE void add_scaled(float *restrict y, float a, const float *restrict x, int64_t n) {
 #pragma omp simd
-    for (long i = 0; i < n; i++) y[i] += a * x[i];
+    for (int64_t i = 0; i < n; i++) y[i] += a * x[i];
 }
 
 /* `top` is the largest of x. */
-INLINE float log_sum_exp(const float *x, long n, float top) {
+INLINE float log_sum_exp(const float *x, int64_t n, float top) {
     float sum = 0;
 #pragma omp simd reduction(+ : sum)
-    for (long i = 0; i < n; i++) sum += exponential(x[i] - top);
+    for (int64_t i = 0; i < n; i++) sum += exponential(x[i] - top);
     return top + logf(sum);
 }
 
-INLINE void softmax(float *x, long n) {
+INLINE void softmax(float *x, int64_t n) {
     float total = log_sum_exp(x, n, largest(x, n));
 #pragma omp simd
-    for (long i = 0; i < n; i++) x[i] = exponential(x[i] - total);
+    for (int64_t i = 0; i < n; i++) x[i] = exponential(x[i] - total);
 }
 
 /* Scale x to mean 0 and variance 1, as torch's LayerNorm does, and return the factor used. */
-INLINE float standardize(float *x, long n) {
+INLINE float standardize(float *x, int64_t n) {
     float mean = 0;
 #pragma omp simd reduction(+ : mean)
-    for (long i = 0; i < n; i++) mean += x[i];
+    for (int64_t i = 0; i < n; i++) mean += x[i];
     mean /= n;
 #pragma omp simd
-    for (long i = 0; i < n; i++) x[i] -= mean;
+    for (int64_t i = 0; i < n; i++) x[i] -= mean;
     float factor = 1 / sqrtf(dot(x, x, n) / n + 1e-5f);
 #pragma omp simd
-    for (long i = 0; i < n; i++) x[i] *= factor;
+    for (int64_t i = 0; i < n; i++) x[i] *= factor;
     return factor;
-}
-
-/* Memory that starts on a cache line. */
-INLINE void *allocate(size_t bytes) {
-    void *memory = aligned_alloc(64, CEIL_DIV(bytes + 1, 64) * 64);
-    if (!memory) abort();
-    return memory;
 }

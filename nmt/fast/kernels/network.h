@@ -1,206 +1,279 @@
-/* The translator of nmt/models. nmt/fast/decoder.py fills these structures. */
+/* The forward pass of the translator of nmt/models: `encode` once for a source, `decode` for each
+   step. nmt/fast/decoder.py fills the structures. */
+#pragma once
+#include "arena.h"
 #include "quantized.h"
 
-enum { RNN = 1, GRU = 3, LSTM = 4 }; /* A cell's number of gates. */
-
-typedef struct { const float *gain, *bias; } Norm;
-
-/* `side` reads the summary or the context; it has no inputs in a layer that sees neither. */
-typedef struct {
-    Matrix input, side, hidden;
-    const float *input_bias, *hidden_bias;
-} Layer;
-
-/* Some tokens in rising order, and the output layer for them alone. */
-typedef struct {
-    int32_t *tokens, *places; /* `places` is the inverse of `tokens`, for those that are listed. */
-    float *bias;
-    Matrix output;
-} Shortlist;
-
-typedef struct {
-    long gates, size, layers, heads, vocabulary, choices;
-    long reverse_source, feed_summary, bidirectional, attention;
-    const float *embedding;
-    const float *word_gates; /* The first decoder layer's `input`, applied to every word. */
-    const Layer *forwards, *backwards, *decoder;
-    const Norm *encoder_norms, *decoder_norms;
-    Norm summary_norm, readout_norm;
-    Matrix query, key, value, readout, readout_side;
-    const float *readout_bias;
-    Matrix output; /* Its weights are plain rows, from which each sentence gathers panels. */
-    const float *output_bias;
-    const uint16_t *lexicon; /* [vocabulary][choices] */
-    const uint8_t *listing; /* For each token: NEVER, SOMETIMES or ALWAYS on the shortlist. */
-    Shortlist whole;         /* Every token that the model has learned to output. */
-} Model;
-
-/* Memory that is freed together. */
-typedef struct { void *blocks[32]; long count; } Arena;
-
-static void *room(Arena *arena, long bytes) { return arena->blocks[arena->count++] = allocate(bytes); }
-#define ROOM(type, count) ((type *)room(arena, (count) * sizeof(type)))
-#define ZEROS(type, count) ((type *)memset(ROOM(type, count), 0, (count) * sizeof(type)))
-
-static void release(Arena *arena) {
-    while (arena->count) free(arena->blocks[--arena->count]);
+/* Each of the rows of `out` becomes a copy of x. */
+INLINE void repeat(float *out, const float *x, int64_t rows, int64_t n) {
+    for (int64_t r = 0; r < rows; r++) memcpy(out + r * n, x, n * sizeof(float));
 }
 
-INLINE void repeat(float *out, const float *x, long rows, long n) {
-    for (long r = 0; r < rows; r++) memcpy(out + r * n, x, n * sizeof(float));
-}
-
-static void normalize(const Norm *norm, float *x, long rows, long n) {
-    for (; rows--; x += n) {
+static void layer_norm(const Norm *norm, float *x, int64_t rows, int64_t n) {
+    for (int64_t r = 0; r < rows; r++, x += n) {
         standardize(x, n);
 #pragma omp simd
-        for (long j = 0; j < n; j++) x[j] = x[j] * norm->gain[j] + norm->bias[j];
+        for (int64_t j = 0; j < n; j++) x[j] = x[j] * norm->gain[j] + norm->bias[j];
     }
 }
 
-/* One time step. `given` holds the gates' part from the inputs; `own` is room for that from h. */
-static void advance(const Layer *layer, long gates, long rows, const float *given, float *own, float *h, float *c) {
-    const long n = layer->hidden.inputs;
-    repeat(own, layer->hidden_bias, rows, gates * n);
-    multiply(&layer->hidden, rows, h, own);
-    for (const float *a = given, *b = own; rows--; a += gates * n, b += gates * n, h += n, c += n)
-        if (gates == LSTM) {
+/* ---- The cells of nmt/models/cells.py. a is U x + b_x, and b is W h + b_h. ---- */
+
+INLINE void lstm_step(int64_t n, const float *a, const float *b, float *h, float *c) {
 #pragma omp simd
-            for (long j = 0; j < n; j++) {
-                c[j] = sigmoid(a[n + j] + b[n + j]) * c[j] + sigmoid(a[j] + b[j]) * fast_tanh(a[2 * n + j] + b[2 * n + j]);
-                h[j] = sigmoid(a[3 * n + j] + b[3 * n + j]) * fast_tanh(c[j]);
-            }
-        } else if (gates == GRU) {
-#pragma omp simd
-            for (long j = 0; j < n; j++) {
-                float candidate = fast_tanh(a[2 * n + j] + sigmoid(a[j] + b[j]) * b[2 * n + j]);
-                h[j] = candidate + sigmoid(a[n + j] + b[n + j]) * (h[j] - candidate);
-            }
-        } else {
-#pragma omp simd
-            for (long j = 0; j < n; j++) h[j] = fast_tanh(a[j] + b[j]);
-        }
+    for (int64_t j = 0; j < n; j++) {
+        const float input = sigmoid(a[j] + b[j]);
+        const float forget = sigmoid(a[n + j] + b[n + j]);
+        const float candidate = fast_tanh(a[2 * n + j] + b[2 * n + j]);
+        const float output = sigmoid(a[3 * n + j] + b[3 * n + j]);
+        c[j] = forget * c[j] + input * candidate;
+        h[j] = output * fast_tanh(c[j]);
+    }
 }
+
+INLINE void gru_step(int64_t n, const float *a, const float *b, float *h) {
+#pragma omp simd
+    for (int64_t j = 0; j < n; j++) {
+        const float reset = sigmoid(a[j] + b[j]);
+        const float update = sigmoid(a[n + j] + b[n + j]);
+        const float candidate = fast_tanh(a[2 * n + j] + reset * b[2 * n + j]);
+        h[j] = candidate + update * (h[j] - candidate);
+    }
+}
+
+INLINE void rnn_step(int64_t n, const float *a, const float *b, float *h) {
+#pragma omp simd
+    for (int64_t j = 0; j < n; j++) h[j] = fast_tanh(a[j] + b[j]);
+}
+
+/* One time step of a layer. `from_x` holds the gates' part from the inputs, and `from_h` is room
+   for the part from h. */
+static void advance(const Layer *layer, int64_t gates, int64_t rows, const float *from_x,
+                    float *from_h, float *h, float *c) {
+    const int64_t n = layer->hidden.inputs;
+    repeat(from_h, layer->hidden_bias, rows, gates * n);
+    multiply(&layer->hidden, rows, h, from_h);
+    for (int64_t r = 0; r < rows; r++) {
+        const float *a = from_x + r * gates * n, *b = from_h + r * gates * n;
+        if (gates == LSTM)
+            lstm_step(n, a, b, h + r * n, c + r * n);
+        else if (gates == GRU)
+            gru_step(n, a, b, h + r * n);
+        else
+            rnn_step(n, a, b, h + r * n);
+    }
+}
+
+/* ---- The encoder ---- */
 
 /* What decoding needs of a source. */
 typedef struct {
-    long length;
-    float *finals, *keys, *values, *weights;
-    float *constants, *readout_constant; /* Biases, plus what the summary adds at every step. */
+    int64_t length;       /* With the end token. */
+    float *finals;        /* [layers][size] */
+    float *keys, *values; /* [length][size] */
+    float *weights;       /* [length]: room for one head's attention */
+    /* Biases, plus what the summary adds at every step: [layers][gates size] and [size]. */
+    float *constants, *readout_constant;
 } Source;
 
-static Source encode(const Model *m, Arena *arena, const int32_t *tokens, long count, long end) {
-    const long n = m->size, wide = m->gates * n, length = count + 1;
-    Source s = {length, ZEROS(float, m->layers * n), ZEROS(float, length * n), ZEROS(float, length * n),
-                ROOM(float, length), ROOM(float, m->layers * wide), ROOM(float, n)};
-    Arena scratch = {0};
-    arena = &scratch;
-    float *x = ROOM(float, length * n), *given = ROOM(float, length * wide), *own = ROOM(float, wide);
-    float *outputs = ROOM(float, length * n), *state = ROOM(float, 2 * n), *summary = ROOM(float, n);
-    for (long t = 0; t < length; t++)
-        repeat(x + t * n, m->embedding + n * (t == count ? end : tokens[m->reverse_source ? count - 1 - t : t]), 1, n);
-    for (long depth = 0; depth < m->layers; depth++) {
-        memset(outputs, 0, length * n * sizeof(float));
-        for (long back = 0; back <= m->bidirectional; back++) {
-            const Layer *layer = (back ? m->backwards : m->forwards) + depth;
-            const long width = layer->hidden.inputs, place = back * (n - width);
-            memset(state, 0, 2 * n * sizeof(float));
-            repeat(given, layer->input_bias, length, m->gates * width);
-            multiply(&layer->input, length, x, given);
-            for (long i = 0; i < length; i++) {
-                long t = back ? length - 1 - i : i;
-                advance(layer, m->gates, 1, given + t * m->gates * width, own, state, state + n);
-                add_scaled(outputs + t * n + place, 1, state, width);
-            }
-            add_scaled(s.finals + depth * n + place, 1, state, width);
-        }
-        add_scaled(x, 1, outputs, length * n);
-        normalize(m->encoder_norms + depth, x, length, n);
+/* The encoder's working memory. */
+typedef struct {
+    float *x, *outputs, *from_x, *from_h, *state;
+} EncoderWork;
+
+/* One layer reads w->x in one direction. Its states are added to w->outputs, and its last to
+   `final`: into their own half if it has half the width. */
+static void read_source(const Model *m, const Layer *layer, bool backwards, int64_t length,
+                        const EncoderWork *w, float *final) {
+    const int64_t n = m->size, width = layer->hidden.inputs;
+    const int64_t place = backwards ? n - width : 0;
+    memset(w->state, 0, 2 * n * sizeof(float));
+    repeat(w->from_x, layer->input_bias, length, m->gates * width);
+    multiply(&layer->input, length, w->x, w->from_x);
+    for (int64_t i = 0; i < length; i++) {
+        const int64_t t = backwards ? length - 1 - i : i;
+        const float *from_x = w->from_x + t * m->gates * width;
+        advance(layer, m->gates, 1, from_x, w->from_h, w->state, w->state + n);
+        add_scaled(w->outputs + t * n + place, 1, w->state, width);
     }
-    if (m->attention) multiply(&m->key, length, x, s.keys), multiply(&m->value, length, x, s.values);
-    repeat(summary, s.finals + (m->layers - 1) * n, 1, n);
-    normalize(&m->summary_norm, summary, 1, n);
-    for (long depth = 0; depth < m->layers; depth++) {
-        repeat(s.constants + depth * wide, m->decoder[depth].input_bias, 1, wide);
-        if (m->feed_summary && !(depth && m->attention))
-            multiply(&m->decoder[depth].side, 1, summary, s.constants + depth * wide);
-    }
-    repeat(s.readout_constant, m->readout_bias, 1, n);
-    if (m->feed_summary && !m->attention) multiply(&m->readout_side, 1, summary, s.readout_constant);
-    release(arena);
-    return s;
+    add_scaled(final + place, 1, w->state, width);
 }
 
-/* Hypotheses, of any sentences, that take a step together. `state` is [layers][h, c][capacity][size]. */
+/* The summary is the same at every step, so its products are taken once. */
+static void feed_summary(const Model *m, Source *s, float *summary) {
+    const int64_t n = m->size, wide = m->gates * n;
+    repeat(summary, s->finals + (m->layers - 1) * n, 1, n);
+    layer_norm(&m->summary_norm, summary, 1, n);
+    for (int64_t depth = 0; depth < m->layers; depth++) {
+        float *constant = s->constants + depth * wide;
+        const bool reads_attention = depth && m->attention;
+        repeat(constant, m->decoder[depth].input_bias, 1, wide);
+        if (m->feed_summary && !reads_attention)
+            multiply(&m->decoder[depth].side, 1, summary, constant);
+    }
+    repeat(s->readout_constant, m->readout_bias, 1, n);
+    if (m->feed_summary && !m->attention)
+        multiply(&m->readout_side, 1, summary, s->readout_constant);
+}
+
+/* Fills `s` with memory from `arena`. False if memory ran out. */
+static bool encode(const Model *m, Arena *arena, const int32_t *tokens, int64_t count, int64_t end,
+                   Source *s) {
+    const int64_t n = m->size, wide = m->gates * n, length = count + 1;
+    *s = (Source){
+        .length = length,
+        .finals = ZEROS(arena, float, m->layers * n),
+        .keys = ZEROS(arena, float, length * n),
+        .values = ZEROS(arena, float, length * n),
+        .weights = TAKE(arena, float, length),
+        .constants = TAKE(arena, float, m->layers * wide),
+        .readout_constant = TAKE(arena, float, n),
+    };
+    Arena scratch = {0};
+    const EncoderWork w = {
+        .x = TAKE(&scratch, float, length * n),
+        .outputs = TAKE(&scratch, float, length * n),
+        .from_x = TAKE(&scratch, float, length * wide),
+        .from_h = TAKE(&scratch, float, wide),
+        .state = TAKE(&scratch, float, 2 * n),
+    };
+    if (arena->failed || scratch.failed) {
+        release(&scratch);
+        return false;
+    }
+
+    /* Look up the words, last first if the source is reversed. The end token stays last. */
+    for (int64_t t = 0; t < count; t++) {
+        const int64_t token = tokens[m->reverse_source ? count - 1 - t : t];
+        repeat(w.x + t * n, m->embedding + token * n, 1, n);
+    }
+    repeat(w.x + count * n, m->embedding + end * n, 1, n);
+
+    /* Each layer reads the one below, and is added to it. */
+    for (int64_t depth = 0; depth < m->layers; depth++) {
+        float *final = s->finals + depth * n;
+        memset(w.outputs, 0, length * n * sizeof(float));
+        read_source(m, m->forwards + depth, false, length, &w, final);
+        if (m->bidirectional) read_source(m, m->backwards + depth, true, length, &w, final);
+        add_scaled(w.x, 1, w.outputs, length * n);
+        layer_norm(m->encoder_norms + depth, w.x, length, n);
+    }
+
+    /* Project what the decoder will read at every step. */
+    if (m->attention) {
+        multiply(&m->key, length, w.x, s->keys);
+        multiply(&m->value, length, w.x, s->values);
+    }
+    feed_summary(m, s, w.state);
+    return release(&scratch);
+}
+
+/* ---- The decoder ---- */
+
+/* Hypotheses, of any sentences, that take a step together. */
 typedef struct {
-    long rows, capacity;
+    int64_t rows, capacity;
     const Source **sources;
     int32_t *previous;
-    float *state;
+    float *state; /* [layers][h, c][capacity][size] */
 } Batch;
 
 /* A step's working memory, with a row for each hypothesis. */
-typedef struct { float *x, *given, *own, *queries, *context, *readout; } Work;
+typedef struct {
+    float *x, *from_x, *from_h, *queries, *context, *readout;
+} DecoderWork;
 
-static Batch new_batch(const Model *m, Arena *arena, long capacity) {
-    return (Batch){0, capacity, ROOM(const Source *, capacity), ROOM(int32_t, capacity),
-                   ROOM(float, 2 * m->layers * capacity * m->size)};
+static Batch new_batch(const Model *m, Arena *arena, int64_t capacity) {
+    return (Batch){
+        .capacity = capacity,
+        .sources = TAKE(arena, const Source *, capacity),
+        .previous = TAKE(arena, int32_t, capacity),
+        .state = TAKE(arena, float, 2 * m->layers * capacity * m->size),
+    };
 }
 
-static Work new_work(const Model *m, Arena *arena, long capacity) {
-    const long n = capacity * m->size, wide = m->gates * n;
-    return (Work){ROOM(float, n), ROOM(float, wide), ROOM(float, wide), ROOM(float, n), ROOM(float, n), ROOM(float, n)};
+static DecoderWork new_work(const Model *m, Arena *arena, int64_t capacity) {
+    const int64_t n = capacity * m->size, wide = m->gates * n;
+    return (DecoderWork){
+        .x = TAKE(arena, float, n),
+        .from_x = TAKE(arena, float, wide),
+        .from_h = TAKE(arena, float, wide),
+        .queries = TAKE(arena, float, n),
+        .context = TAKE(arena, float, n),
+        .readout = TAKE(arena, float, n),
+    };
 }
 
-/* Adds a row that goes on from row `parent` of `old`, or with no `old`, from the encoder's final states. */
-static void add_row(const Model *m, Batch *batch, const Source *source, long previous, const Batch *old, long parent) {
-    const long n = m->size, row = batch->rows++;
-    batch->sources[row] = source, batch->previous[row] = previous;
-    for (long part = 0; part < 2 * m->layers; part++)
-        repeat(batch->state + (part * batch->capacity + row) * n,
-               old ? old->state + (part * old->capacity + parent) * n : source->finals + part / 2 * n, 1, n);
+/* Adds a row that goes on from row `parent` of `old`, or with no `old`, from the encoder's final
+   states. */
+static void add_row(const Model *m, Batch *batch, const Source *source, int64_t previous,
+                    const Batch *old, int64_t parent) {
+    const int64_t n = m->size, row = batch->rows++;
+    batch->sources[row] = source;
+    batch->previous[row] = previous;
+    for (int64_t part = 0; part < 2 * m->layers; part++) {
+        const float *from =
+            old ? old->state + (part * old->capacity + parent) * n : source->finals + part / 2 * n;
+        repeat(batch->state + (part * batch->capacity + row) * n, from, 1, n);
+    }
 }
 
-static void attend(const Model *m, const Batch *batch, const Work *w) {
-    const long n = m->size, width = n / m->heads, rows = batch->rows;
+/* Fills w->context. For each head, it is softmax(K q / √width) V. */
+static void attend(const Model *m, const Batch *batch, const DecoderWork *w) {
+    const int64_t n = m->size, width = n / m->heads, rows = batch->rows;
     const float scale = 1 / sqrtf(width);
     memset(w->queries, 0, rows * n * sizeof(float));
     memset(w->context, 0, rows * n * sizeof(float));
     multiply(&m->query, rows, w->x, w->queries);
-    for (long at = 0; at < rows * n; at += width) {
+    for (int64_t at = 0; at < rows * n; at += width) {
         const Source *s = batch->sources[at / n];
         const float *keys = s->keys + at % n, *values = s->values + at % n;
-        for (long t = 0; t < s->length; t++) s->weights[t] = scale * dot(w->queries + at, keys + t * n, width);
+        for (int64_t t = 0; t < s->length; t++)
+            s->weights[t] = scale * dot(w->queries + at, keys + t * n, width);
         softmax(s->weights, s->length);
-        for (long t = 0; t < s->length; t++) add_scaled(w->context + at, s->weights[t], values + t * n, width);
+        for (int64_t t = 0; t < s->length; t++)
+            add_scaled(w->context + at, s->weights[t], values + t * n, width);
     }
 }
 
 /* Advances each row's state by its previous word, and fills w->readout. */
-static void decode(const Model *m, Batch *batch, const Work *w) {
-    const long n = m->size, wide = m->gates * n, rows = batch->rows;
-    for (long depth = 0; depth < m->layers; depth++) {
+static void decode(const Model *m, Batch *batch, const DecoderWork *w) {
+    const int64_t n = m->size, wide = m->gates * n, rows = batch->rows;
+    for (int64_t depth = 0; depth < m->layers; depth++) {
         const Layer *layer = m->decoder + depth;
         float *h = batch->state + 2 * depth * batch->capacity * n;
-        for (long r = 0; r < rows; r++) {
-            repeat(w->given + r * wide, batch->sources[r]->constants + depth * wide, 1, wide);
-            if (depth) continue;
-            repeat(w->x + r * n, m->embedding + batch->previous[r] * n, 1, n);
-            add_scaled(w->given + r * wide, 1, m->word_gates + batch->previous[r] * wide, wide);
+        float *c = h + batch->capacity * n;
+
+        /* The first layer reads the previous word. The others read the layer below, and the
+           context. */
+        for (int64_t r = 0; r < rows; r++) {
+            const int64_t word = batch->previous[r];
+            repeat(w->from_x + r * wide, batch->sources[r]->constants + depth * wide, 1, wide);
+            if (depth == 0) {
+                repeat(w->x + r * n, m->embedding + word * n, 1, n);
+                add_scaled(w->from_x + r * wide, 1, m->word_gates + word * wide, wide);
+            }
         }
-        if (depth) multiply(&layer->input, rows, w->x, w->given);
-        if (depth && m->attention) multiply(&layer->side, rows, w->context, w->given);
-        advance(layer, m->gates, rows, w->given, w->own, h, h + batch->capacity * n);
+        if (depth) multiply(&layer->input, rows, w->x, w->from_x);
+        if (depth && m->attention) multiply(&layer->side, rows, w->context, w->from_x);
+
+        /* The cell, and the residual connection. */
+        advance(layer, m->gates, rows, w->from_x, w->from_h, h, c);
         add_scaled(w->x, 1, h, rows * n);
-        normalize(m->decoder_norms + depth, w->x, rows, n);
-        if (!depth && m->attention) attend(m, batch, w);
+        layer_norm(m->decoder_norms + depth, w->x, rows, n);
+
+        /* The first layer's output queries attention. */
+        if (depth == 0 && m->attention) attend(m, batch, w);
     }
-    for (long r = 0; r < rows; r++) repeat(w->readout + r * n, batch->sources[r]->readout_constant, 1, n);
+
+    /* The readout, from the top layer and the context. */
+    for (int64_t r = 0; r < rows; r++)
+        repeat(w->readout + r * n, batch->sources[r]->readout_constant, 1, n);
     multiply(&m->readout, rows, w->x, w->readout);
     if (m->attention) multiply(&m->readout_side, rows, w->context, w->readout);
     for (float *row = w->readout; row < w->readout + rows * n; row += n) {
 #pragma omp simd
-        for (long j = 0; j < n; j++) row[j] = fast_tanh(row[j]);
+        for (int64_t j = 0; j < n; j++) row[j] = fast_tanh(row[j]);
     }
-    normalize(&m->readout_norm, w->readout, rows, n);
+    layer_norm(&m->readout_norm, w->readout, rows, n);
 }
