@@ -19,9 +19,9 @@ def listen(event):
 nmt.train(("x.de", "x.en"), "run-{}", minutes=0.01, training={{"accumulate": 10}}, listener=listen)
 """
 READ = """
-from nmt.corpus.sources import read_corpus
+from nmt.corpus.sources import CorpusSpec, read_corpus
 from nmt.formats.base import Choices
-print(sum(1 for _ in read_corpus("x.tmx", Choices(), "utf-8").pairs))
+print(sum(1 for _ in read_corpus(CorpusSpec.of("x.tmx"), Choices(), "utf-8").pairs))
 """
 
 

@@ -149,7 +149,7 @@ def describe_machine(model, folder, threads):
     torch.set_num_threads(threads)
     a, b, out = torch.randn(2048, 256), torch.randn(256, 4000), torch.empty(2048, 4000)
     peak = 2 * 2048 * 256 * 4000 / timed(lambda: torch.mm(a, b, out=out), 20)[0] / 1e9
-    stored = model._stored
+    stored = model.stored
     encoder, decoder = (
         sum(w.size for name, w in stored.weights.items() if name.startswith(side))
         for side in ("encoder", "decoder")

@@ -4,18 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from nmt.errors import ConfigError, DataError, ModelError, NmtError, OutputError
+from nmt.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from nmt.api.compare import compare_lms
-    from nmt.api.files import translate_file
-    from nmt.api.language_model import LanguageModel
-    from nmt.api.lm_train import train_lm
-    from nmt.api.reports import write_report
-    from nmt.api.scoring import score
-    from nmt.api.train import train
-    from nmt.api.translator import Translator
+    from nmt.api import compare_lms, score, train, train_lm, translate_file, write_report
+    from nmt.inference.language_model import LanguageModel
+    from nmt.inference.translator import Translator
 
-__version__ = "0.1.0"
 __all__ = [
     "ConfigError",
     "DataError",
@@ -32,22 +27,13 @@ __all__ = [
     "write_report",
 ]
 
-_HOMES = {
-    "LanguageModel": "language_model",
-    "Translator": "translator",
-    "compare_lms": "compare",
-    "score": "scoring",
-    "train": "train",
-    "train_lm": "lm_train",
-    "translate_file": "files",
-    "write_report": "reports",
-}
+_CLASSES = {"LanguageModel": "inference.language_model", "Translator": "inference.translator"}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'nmt' has no attribute {name!r}")
-    return getattr(import_module(f"nmt.api.{_HOMES[name]}"), name)
+    return getattr(import_module(f"nmt.{_CLASSES.get(name, 'api')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -3,7 +3,6 @@
 import dataclasses
 import difflib
 import math
-import os
 import typing
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -44,16 +43,19 @@ def check_number(name: str, value: Any, kind: type, low: float, high: float = ma
         raise ConfigError(f"{name} must be {noun} {span}, not {value!r}.")
 
 
-def world_size() -> int:
-    """How many processes torchrun started."""
-    return int(os.environ.get("WORLD_SIZE", 1))
-
-
 class Settings:
     """Checks and conversions that all groups of settings share."""
 
     __dataclass_fields__: typing.ClassVar[dict[str, Any]]
     prefix: typing.ClassVar[str] = ""
+    _given: frozenset[str]
+
+    def __new__(cls, *values: Any, **named: Any) -> Self:
+        """Note which settings were given, so that the others don't override a recipe's."""
+        self = super().__new__(cls)
+        positional = list(cls.kinds())[: len(values)]
+        object.__setattr__(self, "_given", frozenset([*positional, *named]))
+        return self
 
     @classmethod
     def kinds(cls) -> dict[str, Any]:
@@ -71,14 +73,19 @@ class Settings:
         return f"--{cls.prefix}{name.replace('_', '-')}"
 
     @classmethod
-    def of(cls, *layers: Mapping[str, Any] | Self | None) -> Self:
-        """Settings from mappings or instances; later layers override earlier ones."""
+    def merged(cls, *layers: "Layer") -> dict[str, Any]:
+        """The settings that these give; later layers override earlier ones."""
         values: dict[str, Any] = {}
         for layer in layers:
-            given = layer.as_dict() if isinstance(layer, Settings) else layer or {}
+            given = layer.given() if isinstance(layer, Settings) else layer or {}
             if not isinstance(given, Mapping):
                 raise ConfigError(f"Expected a table of {cls.flag('*')} settings, not {given!r}.")
             values |= {key.replace("-", "_"): value for key, value in given.items()}
+        return values
+
+    @classmethod
+    def of(cls, *layers: "Layer") -> Self:
+        values = cls.merged(*layers)
         for key in values.keys() - cls.kinds().keys():
             hint = suggestion(cls.flag(key), map(cls.flag, cls.kinds()))
             raise ConfigError(f"There is no setting {cls.flag(key)}. {hint}")
@@ -86,6 +93,10 @@ class Settings:
 
     def as_dict(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+    def given(self) -> dict[str, Any]:
+        """The settings that were given, as opposed to left at their defaults."""
+        return {name: value for name, value in self.as_dict().items() if name in self._given}
 
     def filled(self, **defaults: Any) -> Self:
         """A copy in which the settings that were left open take these values."""
@@ -104,6 +115,9 @@ class Settings:
                     raise ConfigError(f"{flag} must be true or false, not {value!r}.")
             else:
                 check_number(flag, value, kind, field.metadata["low"], field.metadata["high"])
+
+
+Layer = Mapping[str, Any] | Settings | None
 
 
 @dataclass(frozen=True)

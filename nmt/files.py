@@ -1,4 +1,4 @@
-"""Reading lines and writing atomically: the one place where bytes become text."""
+"""Reading files: the one place where bytes become text."""
 
 import bz2
 import codecs
@@ -15,13 +15,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any, cast
 
-from nmt.errors import ConfigError, DataError, OutputError
+from nmt.errors import ConfigError, DataError
 
 PathLike = str | os.PathLike[str]
 
 MAX_LINE_CHARS = 1_000_000
 
-_COMPRESSION: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+COMPRESSION: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -34,11 +34,15 @@ _MARKS = {
 
 @dataclass(frozen=True)
 class Input:
-    """A file to read, which may be compressed or be a member of a zip archive."""
+    """A file to read, which may be compressed or be a member of a zip archive.
+
+    With `content`, nothing is read from disk, and `path` only names the file.
+    """
 
     path: Path
     encoding: str = "utf-8"
     member: str | None = None
+    content: bytes | None = field(default=None, repr=False)
     _opened: set[Path] = field(default_factory=set, compare=False, repr=False)
 
     def __str__(self) -> str:
@@ -48,7 +52,7 @@ class Input:
     def name(self) -> Path:
         """The file's name without the ending of its compression."""
         name = Path(Path(self.member or self.path).name)
-        return name.with_suffix("") if name.suffix.lower() in _COMPRESSION else name
+        return name.with_suffix("") if name.suffix.lower() in COMPRESSION else name
 
     @property
     def suffix(self) -> str:
@@ -56,6 +60,9 @@ class Input:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
+        if self.content is not None:
+            yield io.BytesIO(self.content)
+            return
         if self.path in self._opened and self.path.is_fifo():
             raise DataError(f"{self} is a pipe, but has to be read twice. Save it as a file first.")
         self._opened.add(self.path)
@@ -64,7 +71,7 @@ class Input:
                 with zipfile.ZipFile(self.path) as archive, archive.open(self.member) as stream:
                     yield stream
             else:
-                with _COMPRESSION.get(self.path.suffix.lower(), open)(self.path, "rb") as stream:
+                with COMPRESSION.get(self.path.suffix.lower(), open)(self.path, "rb") as stream:
                     yield stream
         except FileNotFoundError:
             raise DataError(f"{self} does not exist. Check the path.") from None
@@ -104,15 +111,7 @@ class Input:
         return _split(self.chunks(), str(self))
 
     def lines(self) -> Iterator[str]:
-        """A file that is one line full of carriage returns may or may not be meant as many."""
-        lines = itertools.chain.from_iterable(self.blocks())
-        first = list(itertools.islice(lines, 2))
-        if len(first) == 1 and first[0].count("\r") > 1:
-            raise DataError(
-                f"{self} has carriage returns but no line feeds. Save it with LF or CRLF line ends."
-            )
-        yield from first
-        yield from lines
+        return itertools.chain.from_iterable(self.blocks())
 
 
 def read_lines(path: PathLike, encoding: str = "utf-8") -> list[str]:
@@ -125,7 +124,10 @@ def read_lines(path: PathLike, encoding: str = "utf-8") -> list[str]:
 
 def stream_blocks(stream: IO[bytes], name: str, encoding: str = "utf-8") -> Iterator[list[str]]:
     """The lines of a pipe. Each block holds those that have arrived, without waiting for more."""
-    return _split(_decode(stream, name, encoding), name)
+    try:
+        yield from _split(_decode(stream, name, encoding), name)
+    except OSError as error:
+        raise DataError(f"{name} cannot be read: {reason(error)}.") from None
 
 
 def _decode(stream: IO[bytes], name: str, encoding: str) -> Iterator[str]:
@@ -164,10 +166,13 @@ def _decode(stream: IO[bytes], name: str, encoding: str) -> Iterator[str]:
 
 def _split(chunks: Iterable[str], name: str) -> Iterator[list[str]]:
     """Only a line feed ends a line: any other break would misalign a parallel corpus."""
-    rest, count = "", 0
+    rest, count, first = "", 0, ""
     for chunk in chunks:
         *lines, rest = (rest + chunk).split("\n")
-        if len(lines[0] if lines else rest) > MAX_LINE_CHARS:
+        unfinished = lines[0] if lines else rest
+        first = first if count else unfinished
+        if len(unfinished) > MAX_LINE_CHARS:
+            _refuse_carriage_returns(unfinished, name)
             raise DataError(
                 f"{name}, line {count + 1}: it is longer than the limit of {MAX_LINE_CHARS:,} "
                 "characters. Put each sentence or paragraph on a line of its own."
@@ -175,73 +180,21 @@ def _split(chunks: Iterable[str], name: str) -> Iterator[list[str]]:
         if lines:
             count += len(lines)
             yield [line.removesuffix("\r") for line in lines]
+    if count + bool(rest) == 1:
+        _refuse_carriage_returns(first, name)
     if rest:
         yield [rest.removesuffix("\r")]
+
+
+def _refuse_carriage_returns(only_line: str, name: str) -> None:
+    """A file that is one line with carriage returns in it may or may not be meant as many."""
+    if "\r" in only_line.strip():
+        raise DataError(
+            f"{name} has carriage returns but no line feeds between its lines. "
+            "Save it with LF or CRLF line ends."
+        )
 
 
 def reason(error: BaseException) -> str:
     """An error's text without its number."""
     return getattr(error, "strerror", None) or str(error) or type(error).__name__
-
-
-@contextmanager
-def writing(path: PathLike) -> Iterator[None]:
-    """Turn a failure to write, such as a full disk, into a clear error."""
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise OutputError(
-            f"{path} cannot be written: {reason(error)}. "
-            "Make room or choose another place, then run the command again."
-        ) from None
-
-
-@contextmanager
-def replacing(path: PathLike) -> Iterator[IO[bytes]]:
-    """Write a file that appears whole or not at all. Its ending decides its compression."""
-    target = Path(path)
-    with writing(path):
-        if target.exists() and not target.is_file():  # A device or a pipe cannot be replaced.
-            with target.open("wb") as device:
-                yield device
-            return
-        target = target.resolve()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
-        try:
-            with partial.open("wb") as stream:
-                if compress := _COMPRESSION.get(target.suffix.lower()):
-                    with compress(stream, "wb") as compressed:
-                        yield compressed
-                else:
-                    yield stream
-                stream.flush()
-                os.fsync(stream.fileno())
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
-
-
-def write_file(path: PathLike, content: bytes | str) -> None:
-    with replacing(path) as stream:
-        # A file name that is not UTF-8 can reach a run's records as lone surrogates.
-        stream.write(
-            content.encode(errors="backslashreplace") if isinstance(content, str) else content
-        )
-
-
-def remove_partials(folder: Path) -> None:
-    """Remove what a killed process left of its attempts to write files here."""
-    for partial in folder.glob(".*.*.partial"):
-        partial.unlink()
-
-
-def refuse_overwrite(output: PathLike, inputs: Iterable[PathLike | None]) -> None:
-    """Refuse an output that is one of the inputs, under any name."""
-    if not os.path.isfile(output):
-        return
-    for path in inputs:
-        if path is not None and os.path.isfile(path) and os.path.samefile(output, path):
-            raise ConfigError(f"The output {output} is also an input. Choose another name for -o.")

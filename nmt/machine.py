@@ -61,16 +61,19 @@ def torch_threads(threads: int | None) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """Torch has no class of its own for this on the CPU."""
+    signs = ("allocate memory", "out of memory", "not enough memory", "bad_alloc")
+    said = isinstance(error, RuntimeError | OSError) and any(x in str(error) for x in signs)
+    return said or isinstance(error, MemoryError)
+
+
 @contextmanager
 def needing_memory(way_out: str) -> Iterator[None]:
     """Turn a failure to allocate, by Python, numpy, torch or a kernel, into a clear error."""
     try:
         yield
-    except OutOfMemoryError:
-        raise
-    except (MemoryError, RuntimeError) as error:
-        # Torch has no class of its own for this on the CPU.
-        signs = ("allocate memory", "out of memory", "not enough memory", "bad_alloc")
-        if isinstance(error, RuntimeError) and not any(sign in str(error) for sign in signs):
+    except Exception as error:
+        if isinstance(error, OutOfMemoryError) or not is_out_of_memory(error):
             raise
         raise OutOfMemoryError(f"There is not enough memory. {way_out}") from None

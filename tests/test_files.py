@@ -5,7 +5,8 @@ import lzma
 import pytest
 
 from nmt.errors import ConfigError, DataError, OutputError
-from nmt.files import MAX_LINE_CHARS, read_lines, replacing, write_file
+from nmt.files import MAX_LINE_CHARS, read_lines
+from nmt.output import replacing, write_file
 
 LINES = ["Größe", "a\rb\u2028c\x0cd\x85e", "", "猫"]
 TEXT = "\n".join(LINES) + "\n"

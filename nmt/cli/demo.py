@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from nmt.cli.display import Display, show
+from nmt.cli.display import Display, say, show
 from nmt.cli.lm import show_comparison
 from nmt.cli.options import Commands
 
@@ -26,12 +26,11 @@ def run(out: str | None = None, **machine: Any) -> None:
 
 
 def _demonstrate(out: Path, machine: dict[str, Any]) -> None:
-    from nmt.api.compare import compare_lms
-    from nmt.api.reports import REPORT, begin_group, write_report
-    from nmt.api.train import train
+    from nmt.api import compare_lms, train
     from nmt.corpus.grammar import synthetic_pairs
-    from nmt.files import write_file
     from nmt.metrics.scores import Scores
+    from nmt.output import write_file
+    from nmt.runs.reports import REPORT, begin_group, write_report
 
     begin_group(out, ["translator", "language-models"])
     pairs = synthetic_pairs(_SPLITS["train"].stop)
@@ -40,17 +39,20 @@ def _demonstrate(out: Path, machine: dict[str, Any]) -> None:
         files[split] = [out / "corpus" / f"{split}.{language}" for language in ("de", "en")]
         for side, path in enumerate(files[split]):
             write_file(path, "".join(pair[side] + "\n" for pair in pairs[rows]))
-    show("The corpus is synthetic, made by a small grammar. Real text scores far lower.")
+    say("Training a translator, and language models of the German side.")
     with Display() as display:
         options = {"model": {"size": 64}, "listener": display, **machine}
         translator = train(out=out / "translator", epochs=4, **files, **options)
+    german = {split: paths[0] for split, paths in files.items()}
+    options = {"model": {"size": 48}, "words": ["Hund", "sieht", "kleine"], **machine}
+    comparison = compare_lms(out=out / "language-models", epochs=6, **german, **options)
+    write_report([out], out / REPORT)
+
+    show("The corpus is synthetic, made by a small grammar. Real text scores far lower.")
     show("\nSentences that the translator has not seen:")
     for source, reference in pairs[_SPLITS["test"]][:4]:
         show(f"  source     {source}\n  output     {translator.translate(source)}")
         show(f"  reference  {reference}\n")
     show(f"Test: {Scores(**translator.results['test'])}\n")
     show("Language models of the German side:")
-    german = {split: paths[0] for split, paths in files.items()}
-    options = {"model": {"size": 48}, "words": ["Hund", "sieht", "kleine"], **machine}
-    show_comparison(compare_lms(out=out / "language-models", epochs=6, **german, **options))
-    write_report([out], out / REPORT)
+    show_comparison(comparison)

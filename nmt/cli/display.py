@@ -5,11 +5,12 @@ import math
 import sys
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any, Self
 
 from nmt.events import Event, Note, Progress, Translated, Validation
-from nmt.files import writing
+from nmt.output import writing
 
 _LOG_SECONDS = 15
 
@@ -28,18 +29,19 @@ class Display:
 
     def __exit__(self, *_: object) -> None:
         if self._bar:
-            self._bar.stop()
+            with suppress(OSError):
+                self._bar.stop()
 
     def __call__(self, event: Event) -> None:
         match event:
             case Note(text, warning):
-                _say(f"Warning: {text}" if warning else text)
+                say(f"Warning: {text}" if warning else text)
             case Validation():
                 names = {"bleu": "BLEU"}
                 scores = ", ".join(f"{names.get(k, k)} {v:.2f}" for k, v in event.scores.items())
-                _say(f"Epoch {event.epoch:.1f}: validation {scores}{' (best)' * event.best}")
+                say(f"Epoch {event.epoch:.1f}: validation {scores}{' (best)' * event.best}")
                 for source, translation in event.samples:
-                    _say(f"  {source[:200]}\n    → {translation[:200]}")
+                    say(f"  {source[:200]}\n    → {translation[:200]}")
             case Progress(fraction, epoch, loss, speed, left):
                 text = f"epoch {epoch:.1f}, loss {loss:.2f}, {speed:,.0f} tokens/s"
                 self._advance(fraction, f"{text}, {_clock(left)} left", self._first)
@@ -59,7 +61,7 @@ class Display:
             )
         elif urgent or time.monotonic() - self._logged > _LOG_SECONDS:
             self._logged = time.monotonic()
-            _say(text if fraction is None else f"{fraction:4.0%} {text}")
+            say(text if fraction is None else f"{fraction:4.0%} {text}")
 
 
 def _start_bar() -> Any:
@@ -77,8 +79,15 @@ def _clock(seconds: float) -> timedelta:
     return timedelta(seconds=round(seconds))
 
 
-def _say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+def say(text: str) -> None:
+    """The work goes on without its progress, if nobody can be told."""
+    with suppress(OSError):
+        print(text, file=sys.stderr, flush=True)
+
+
+def warn(*warnings: str | None) -> None:
+    for warning in dict.fromkeys(filter(None, warnings)):
+        say(f"Warning: {warning}")
 
 
 def show(text: object = "") -> None:

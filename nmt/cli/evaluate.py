@@ -1,8 +1,9 @@
 """nmt evaluate"""
 
+from dataclasses import replace
 from typing import Any
 
-from nmt.cli.display import show, show_json
+from nmt.cli.display import show, show_json, warn
 from nmt.cli.options import CORPUS, LOADING, TABLE, Commands, take
 from nmt.cli.translate import load
 
@@ -18,18 +19,28 @@ def register(commands: Commands) -> None:
 def run(
     model: str, test: list[str], json: bool = False, encoding: str = "utf-8", **options: Any
 ) -> None:
-    from nmt.corpus.sources import read_held_out
+    from nmt.corpus.sources import CorpusSpec, read_held_out
     from nmt.formats.base import Choices
+    from nmt.inference.evaluation import refuse_overlong
 
     translator = load(model, options)
-    languages: dict[str, Any] = {
+    given = take(options, "source-lang", "target-lang", *TABLE)
+    translator.check_languages(given.get("source_lang"), given.get("target_lang"))
+    own: dict[str, Any] = {
         "source_lang": translator.source_lang,
         "target_lang": translator.target_lang,
     }
-    choices = Choices(**languages | take(options, "source-lang", "target-lang", *TABLE))
-    translator.target_lang = choices.target_lang
-    sources, references = zip(*read_held_out(test, choices, encoding, "test"), strict=True)
+    choices = Choices(**own | given)
+    # A model that doesn't know its language is told, since BLEU's tokenizer depends on it.
+    translator = replace(
+        translator, stored=replace(translator.stored, target_lang=choices.target_lang)
+    )
+    entries = read_held_out(CorpusSpec(tuple(test)), choices, encoding, "test")
+    refuse_overlong(entries, translator.stored.subwords)
+    warn(*translator.warnings)
+    sources, references = [x.source for x in entries], [x.target for x in entries]
     scores = translator.evaluate(sources, references, **options)
+    warn(scores.note)
     if json:
         show_json({"model": model, **scores.as_dict()})
     else:

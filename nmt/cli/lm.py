@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from nmt.cli.display import Display, cell, show, show_json, show_table
+from nmt.cli.display import Display, cell, show, show_json, show_table, warn
 from nmt.cli.options import MACHINE, Commands, take
 from nmt.cli.train import SPLITS
 from nmt.config import (
@@ -15,11 +15,11 @@ from nmt.config import (
     TrainingConfig,
     check_number,
 )
-from nmt.events import Note
 from nmt.files import Input
+from nmt.output import refuse_overwrite
 
 if TYPE_CHECKING:
-    from nmt.api.compare import Comparison
+    from nmt.runs.compare import Comparison
 
 _LM = "a model folder or an ARPA file"
 _COLUMNS = {
@@ -90,7 +90,7 @@ def _show_scores(rows: Sequence[Mapping[str, Any]], json: bool) -> None:
         for row in rows:
             show_json(row)
             if row["note"]:
-                Display()(Note(f"{row['model']}: {row['note']}", warning=True))
+                warn(f"{row['model']}: {row['note']}")
     else:
         show_table(["model", *(title for title, _ in _COLUMNS.values())], table)
         for row in (row for row in rows if row["note"]):
@@ -107,7 +107,7 @@ def show_comparison(comparison: "Comparison", json: bool = False) -> None:
 
 
 def train(json: bool = False, **options: Any) -> None:
-    from nmt.api.lm_train import train_lm
+    from nmt.api import train_lm
 
     with Display() as display:
         model = train_lm(**options, listener=display)
@@ -122,7 +122,7 @@ def train(json: bool = False, **options: Any) -> None:
 
 
 def compare(json: bool = False, **options: Any) -> None:
-    from nmt.api.compare import compare_lms
+    from nmt.api import compare_lms
 
     with Display() as display:
         comparison = compare_lms(**options, listener=display)
@@ -137,20 +137,19 @@ def evaluate(
     json: bool = False,
     **options: Any,
 ) -> None:
-    from nmt.api.compare import incomparable
-    from nmt.api.language_model import LanguageModel
-    from nmt.corpus.sources import locate, read_text
+    from nmt.corpus.sources import TextSpec, locate
+    from nmt.inference.language_model import LanguageModel, incomparable
 
     encoding = options.pop("encoding", "utf-8")
-    lines = [] if per_line else read_text(test, encoding)
+    lines = [] if per_line else TextSpec(test).read(encoding)
     loaded = [LanguageModel.load(model, **options) for model in models]
-    if warning := incomparable(loaded):
-        Display()(Note(warning, warning=True))
+    warn(incomparable(loaded), *(warning for lm in loaded for warning in lm.warnings))
     if not per_line:
         scored = zip(models, loaded, strict=True)
         rows = [{"model": x, **lm.describe(), **vars(lm.evaluate(lines, mode))} for x, lm in scored]
         _show_scores(rows, json)
         return
+    refuse_overwrite(None, [locate(test)])
     for block in Input(locate(test), encoding).blocks():
         for line, *scores in zip(block, *(lm.score_lines(block) for lm in loaded), strict=True):
             if json:
@@ -162,12 +161,13 @@ def evaluate(
 
 
 def generate(model: str, count: int = 1, json: bool = False, **options: Any) -> None:
-    from nmt.api.language_model import LanguageModel
+    from nmt.inference.language_model import LanguageModel
 
     check_number("--count", count, int, 1, 10**9)
     loaded = LanguageModel.load(model, **take(options, *MACHINE))
+    warn(*loaded.warnings)
     if unknown := loaded.unknown_words(options.get("prompt", "")):
-        Display()(Note(f"The model reads these as <unk>: {' '.join(unknown)}", warning=True))
+        warn(f"The model reads these as <unk>: {' '.join(unknown)}")
     for text in itertools.islice(loaded.samples(**options), count):
         if json:
             show_json({"text": text})
@@ -176,6 +176,6 @@ def generate(model: str, count: int = 1, json: bool = False, **options: Any) -> 
 
 
 def export(model: str, output: str, **options: Any) -> None:
-    from nmt.api.language_model import LanguageModel
+    from nmt.inference.language_model import LanguageModel
 
     LanguageModel.load(model, **options).export(output)

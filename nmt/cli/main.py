@@ -1,15 +1,17 @@
 """The command line. A command imports what it needs when it runs, so that help is instant."""
 
-import io
 import os
 import sys
 from collections.abc import Sequence
 
-from nmt import __version__
 from nmt.cli import demo, evaluate, lm, report, score, train, translate
+from nmt.cli.display import say
 from nmt.cli.options import Parser
+from nmt.cli.process import clean_termination, standard_streams
 from nmt.errors import NmtError
-from nmt.files import writing
+from nmt.machine import needing_memory
+from nmt.output import writing
+from nmt.version import __version__
 
 
 def parser() -> Parser:
@@ -25,28 +27,24 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and give its exit status."""
     try:
         arguments = vars(parser().parse(argv))
-        arguments.pop("run")(**arguments)
+        with needing_memory("Close other programs, or give a smaller input."):
+            arguments.pop("run")(**arguments)
         with writing("Standard output"):
             sys.stdout.flush()
     except NmtError as error:
         if os.environ.get("RANK", "0") == "0":
-            print(f"nmt: error: {error}", file=sys.stderr)
+            say(f"nmt: error: {error}")
         return 2
     except KeyboardInterrupt:
-        print("nmt: interrupted. Training resumes if its command is repeated.", file=sys.stderr)
+        say("nmt: interrupted. Training resumes if its command is repeated.")
         return 130
-    except BrokenPipeError:  # The reader has what it wanted, as with `| head`.
+    except BrokenPipeError:
+        # The reader of the results has what it wanted, as with `| head`. Progress never raises
+        # this, and a command saves its files before it prints a result.
         return 0
     return 0
 
 
 def run() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    status = main()
-    # Python flushes once more on its way out, which would repeat a failure to write.
-    try:
-        sys.stdout.flush()
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    sys.exit(status)
+    with standard_streams(), clean_termination():
+        sys.exit(main())

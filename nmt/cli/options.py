@@ -67,11 +67,14 @@ class Parser(argparse.ArgumentParser):
         if len(extra) == 1 and extra[0][:2] != "--" and getattr(arguments, "input", "") is None:
             arguments.input = extra.pop()
         if flags := [word.partition("=")[0] for word in extra if word.startswith("--")]:
-            hint = suggestion(flags[0], command._option_string_actions)
+            hint = suggestion(flags[0], command.flags())
             raise ConfigError(f"{command.prog} has no flag {flags[0]}. {hint}")
         if extra:
             command.error(f"unexpected arguments: {' '.join(extra)}")
         return arguments
+
+    def flags(self) -> list[str]:
+        return list(self._option_string_actions)
 
     def shared(self, *names: str) -> None:
         for name in names:

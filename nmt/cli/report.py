@@ -10,6 +10,6 @@ def register(commands: Commands) -> None:
 
 
 def run(folders: list[str], output: str) -> None:
-    from nmt.api.reports import write_report
+    from nmt.runs.reports import write_report
 
     write_report(folders, output)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from nmt.cli.display import cell, show, show_json, show_table
+from nmt.cli.display import cell, show, show_json, show_table, warn
 from nmt.cli.options import Commands
 
 
@@ -19,9 +19,10 @@ def register(commands: Commands) -> None:
 
 
 def run(systems: list[str], ref: list[str], json: bool = False, **options: Any) -> None:
-    from nmt.api.scoring import score_files
+    from nmt.metrics.outputs import score_files
 
     results = score_files(systems, ref, **options)
+    warn(*(scores.note for scores in results))
     rows = []
     for name, x in zip(systems, results, strict=True):
         if json:

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from nmt.cli.display import Display, cell, show, show_json, show_table
+from nmt.cli.display import Display, cell, show, show_json, show_table, warn
 from nmt.cli.options import CORPUS, MACHINE, TABLE, Commands
 from nmt.config import Budget, ModelConfig, TrainingConfig
 
@@ -32,14 +32,15 @@ def register(commands: Commands) -> None:
 
 
 def run(json: bool = False, **options: Any) -> None:
-    from nmt.api import recipes
-    from nmt.api.train import train
+    from nmt.api import train
     from nmt.metrics.scores import Scores
+    from nmt.runs import recipes
 
     with Display() as display:
         results = train(**options, listener=display).results
     if os.environ.get("RANK", "0") != "0":
         return
+    warn(*(results[split].get("note") for split in SPLITS if split in results))
     if recipes.variants(options.get("recipe")) and "variant" not in options:
         _show_variants(options["out"], json)
     elif json:
@@ -50,8 +51,8 @@ def run(json: bool = False, **options: Any) -> None:
 
 
 def _show_variants(out: str, json: bool) -> None:
-    from nmt.api.reports import read_runs
     from nmt.report.views import TranslationView
+    from nmt.runs.reports import read_runs
 
     views = [view for view in read_runs([out]) if isinstance(view, TranslationView)]
     rows = []

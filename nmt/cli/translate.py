@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 from nmt.cli.display import Display
 from nmt.cli.options import LOADING, TABLE, Commands, take
 from nmt.errors import ConfigError
-from nmt.files import refuse_overwrite
 
 if TYPE_CHECKING:
-    from nmt.api.translator import Translator
+    from nmt.inference.translator import Translator
 
 
 def register(commands: Commands) -> None:
@@ -30,7 +29,7 @@ def register(commands: Commands) -> None:
 
 def load(model: str, options: dict[str, Any]) -> "Translator":
     """Open the model with those of the options that are about loading."""
-    from nmt.api.translator import Translator
+    from nmt.inference.translator import Translator
 
     if "lm_weight" in options and "lm" not in options:
         raise ConfigError("--lm-weight weighs a language model. Name one with --lm.")
@@ -40,11 +39,8 @@ def load(model: str, options: dict[str, Any]) -> "Translator":
 def run(
     model: str, input: str | None, output: str = "-", json: bool = False, **options: Any
 ) -> None:
-    from nmt.api.files import translate_file
-    from nmt.store.folder import Folder
+    from nmt.api import translate_file
 
-    for name in (model, *options.get("ensemble", ()), options.get("lm", model)):
-        refuse_overwrite(output, Folder(name).files())
     translator = load(model, options)
     source, target = (None if name == "-" else name for name in (input, output))
     with Display(bar=target is not None or not sys.stdout.isatty()) as display:

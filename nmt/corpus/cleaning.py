@@ -11,7 +11,7 @@ import numpy as np
 import regex
 
 from nmt.corpus.store import scratch_file
-from nmt.formats.base import Pair
+from nmt.formats.base import Entry, Pair
 from nmt.text.symbols import normalize
 
 _NOT_SPELLING = regex.compile(r"[\p{P} ]+")
@@ -44,26 +44,25 @@ def source_key(source: str) -> bytes:
 
 
 class ParallelCorpus:
-    """A corpus in normal form. Its text is in a scratch file; memory holds 25 bytes a pair."""
+    """A corpus in normal form. Its text is in a scratch file; memory holds 17 bytes a pair."""
 
-    def __init__(self, pairs: Iterable[Pair], near: Path) -> None:
+    def __init__(self, entries: Iterable[Entry], near: Path) -> None:
         self._file = scratch_file(near)
-        digests, keys, sizes, whole = bytearray(), bytearray(), array("I"), hashlib.sha256()
-        for pair in pairs:
-            source, target = (normalize(_RESERVED.sub("", side)) for side in pair)
-            line = f"{source}\t{target}\n"
-            self._file.write(line.encode())
-            digests += _digest(line)
+        digests, keys, sizes, files = bytearray(), bytearray(), array("I"), dict[str, int]()
+        for entry in entries:
+            source, target = (normalize(_RESERVED.sub("", side)) for side in entry[:2])
+            file = files.setdefault(entry.file, len(files))
+            self._file.write(f"{source}\t{target}\t{file}\t{entry.line}\n".encode())
+            digests += _digest(f"{source}\t{target}\n")
             keys += source_key(source)
             sizes.extend((len(source), len(target)))
-        whole.update(digests)
-        self.fingerprint = whole.hexdigest()
+        self._files = list(files)
+        self.fingerprint = hashlib.sha256(digests).hexdigest()
         self.keys = np.frombuffer(keys, np.uint64)
         self.sizes = np.frombuffer(sizes, np.uint32).reshape(-1, 2)
+        firsts = np.unique(np.frombuffer(digests, np.uint64), return_index=True)[1]
         self.statuses = np.full(len(self.keys), PairStatus.DUPLICATE, np.uint8)
-        self.statuses[np.unique(np.frombuffer(digests, np.uint64), return_index=True)[1]] = (
-            PairStatus.TRAIN
-        )
+        self.statuses[firsts] = PairStatus.TRAIN
         self.statuses[self.sizes.min(1, initial=1) == 0] = PairStatus.EMPTY
 
     def close(self) -> None:
@@ -72,14 +71,17 @@ class ParallelCorpus:
     def rows(self, status: PairStatus = PairStatus.TRAIN) -> np.ndarray:
         return np.flatnonzero(self.statuses == status)
 
-    def read(self, rows: np.ndarray) -> Iterator[Pair]:
-        """These rows' pairs, in the corpus's order."""
+    def entries(self, rows: np.ndarray) -> Iterator[Entry]:
+        """These rows, in the corpus's order."""
         wanted = np.zeros(len(self.statuses), bool)
         wanted[rows] = True
         self._file.seek(0)
-        for line in itertools.compress(self._file, wanted.tobytes()):
-            source, _, target = line.decode()[:-1].partition("\t")
-            yield source, target
+        for record in itertools.compress(self._file, wanted.tobytes()):
+            source, target, file, line = record.decode().split("\t")
+            yield Entry(source, target, self._files[int(file)], int(line))
+
+    def read(self, rows: np.ndarray) -> Iterator[Pair]:
+        return ((entry.source, entry.target) for entry in self.entries(rows))
 
     def filter_by_length(self, most_characters: int) -> None:
         """Mismatched means three times the length that this corpus would lead one to expect."""
@@ -92,18 +94,18 @@ class ParallelCorpus:
             self.statuses[rows[longer > _MISMATCH * shorter + _SLACK]] = PairStatus.MISMATCHED
             self.statuses[rows[long]] = PairStatus.OVERLONG
 
-    def hold_out(self, status: PairStatus, count: int) -> list[Pair]:
+    def hold_out(self, status: PairStatus, count: int) -> list[Entry]:
         """Set pairs aside by the hash of their source, which then appears nowhere in training."""
         rows = self.rows()
         keys, firsts = np.unique(self.keys[rows], return_index=True)
         count = min(count, len(keys) // 2)
         self.statuses[rows[np.isin(self.keys[rows], keys[:count])]] = PairStatus.SOURCE_HELD_OUT
         self.statuses[rows[firsts[:count]]] = status
-        return list(self.read(self.rows(status)))
+        return list(self.entries(self.rows(status)))
 
-    def overlap(self, pairs: Iterable[Pair]) -> int:
-        """How many of these pairs have a source that training sees."""
-        sources = filter(None, (normalize(source) for source, _ in pairs))
+    def overlap(self, entries: Iterable[Entry]) -> int:
+        """How many of these have a source that training sees."""
+        sources = filter(None, (normalize(entry.source) for entry in entries))
         keys = np.frombuffer(b"".join(map(source_key, sources)), np.uint64)
         return int(np.isin(keys, self.keys[self.rows()]).sum())
 
@@ -124,7 +126,7 @@ class ParallelCorpus:
         }
 
     def left_out_rows(self) -> Iterator[list[str]]:
-        """Each left-out pair's number in the corpus, the reason, and its text."""
+        """Each left-out pair's file and line, the reason, and its text."""
         rows = np.flatnonzero(self.statuses > PairStatus.TEST)
-        for row, pair in zip(rows, self.read(rows), strict=True):
-            yield [str(row + 1), PairStatus(self.statuses[row]).label, *pair]
+        for row, (source, target, file, line) in zip(rows, self.entries(rows), strict=True):
+            yield [file, str(line), PairStatus(self.statuses[row]).label, source, target]

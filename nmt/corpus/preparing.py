@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from nmt.config import TrainingConfig
 from nmt.corpus.augment import SlotTeacher
 from nmt.corpus.cleaning import PairStatus, ParallelCorpus
 from nmt.corpus.lexicon import Lexicon
 from nmt.corpus.store import Sentences, SentenceWriter
-from nmt.errors import DataError
+from nmt.formats.base import Pair
 from nmt.text.subwords import Subwords, vocabulary_size
 from nmt.text.words import KnownWords
 
@@ -20,38 +21,33 @@ _BLOCK = 4096
 
 
 @dataclass(frozen=True)
-class Prepared:
-    subwords: Subwords
+class Tokenized:
     known: KnownWords
     lexicon: Lexicon
     source: Sentences
     target: Sentences
 
 
-def prepare(
-    corpus: ParallelCorpus,
-    near: Path,
-    subwords: Subwords | None,
-    vocabulary: int | None,
-    max_length: int,
-    slot_rate: float,
-    seed: int,
-) -> Prepared:
+def sample_of(corpus: ParallelCorpus) -> list[Pair]:
+    """The pairs that the vocabulary and the lexicon are learned from."""
+    return corpus.sample(_SAMPLE_PAIRS, _SAMPLE_CHARACTERS)
+
+
+def learn_subwords(corpus: ParallelCorpus, sample: list[Pair], most: int | None) -> Subwords:
+    size = most or vocabulary_size(int(corpus.sizes[corpus.rows()].sum()))
+    return Subwords.learn(list(itertools.chain(*sample)), size, strict=bool(most))
+
+
+def tokenize(
+    corpus: ParallelCorpus, near: Path, subwords: Subwords, config: TrainingConfig, seed: int
+) -> Tokenized:
     """Learn from a sample, then tokenise the training pairs in one stream."""
-    sample = corpus.sample(_SAMPLE_PAIRS, _SAMPLE_CHARACTERS)
-    if subwords is None:
-        size = vocabulary or vocabulary_size(int(corpus.sizes[corpus.rows()].sum()))
-        subwords = Subwords.learn(list(itertools.chain(*sample)), size, strict=bool(vocabulary))
+    sample, max_length, slot_rate = sample_of(corpus), config.max_length, config.slot_rate
     known = KnownWords.learn(sample)
     sides = [
         Sentences.of(subwords.encode_all(x)) for x in zip(*sample[:_LEXICON_PAIRS], strict=True)
     ]
     short = np.flatnonzero(np.maximum(sides[0].lengths, sides[1].lengths) <= max_length)
-    if not len(short):
-        raise DataError(
-            f"Every pair is longer than {max_length} subwords. Put one sentence on each line, "
-            "or raise --training.max-length."
-        )
     lexicon = Lexicon.learn(sides[0].select(short), sides[1].select(short), len(subwords), _CHOICES)
     teacher = SlotTeacher(subwords, known, lexicon, sides[0].counts(len(subwords)), seed)
     del sample, sides
@@ -72,4 +68,4 @@ def prepare(
     source, target = (writer.finish() for writer in writers)
     fits = np.maximum(source.lengths, target.lengths) <= max_length
     corpus.statuses[rows[~fits]] = PairStatus.OVERLONG
-    return Prepared(subwords, known, lexicon, source.select(fits), target.select(fits))
+    return Tokenized(known, lexicon, source.select(fits), target.select(fits))

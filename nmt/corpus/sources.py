@@ -2,31 +2,89 @@
 
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import cast
+from typing import Self
 
 from nmt.corpus import catalogue, hub
 from nmt.errors import ConfigError, DataError
 from nmt.files import Input, PathLike, read_lines
 from nmt.formats import archive, plain, tables
-from nmt.formats.base import Choices, Pair, Reading
+from nmt.formats.base import Choices, Entry, Pair, Reading
 from nmt.formats.documents import corpus_reader
 from nmt.text.symbols import normalize
 
-# One name, several names, or (in Python) a list of (source, target) pairs of text.
-Corpus = PathLike | Sequence[PathLike] | Sequence[Pair]
+# One name, or any number of names and (in Python) of (source, target) pairs of text.
+Corpus = PathLike | Iterable[PathLike | Pair]
 # A file, or (in Python) its lines.
-Text = PathLike | Sequence[str]
+Text = PathLike | Iterable[str]
 _Opener = Callable[[Choices], Reading]
 
 
-def names(corpus: Corpus | None) -> list[str]:
-    """The files and data sets that a corpus consists of; none, if it is a list of pairs."""
-    items = [corpus] if isinstance(corpus, str | os.PathLike) else list(corpus or ())
-    return [os.fspath(item) for item in items if isinstance(item, str | os.PathLike)]
+@dataclass(frozen=True)
+class CorpusSpec:
+    """What a corpus consists of: files and data sets by name, and pairs that came from Python."""
+
+    names: tuple[str, ...] = ()
+    pairs: tuple[Pair, ...] = ()
+
+    @classmethod
+    def of(cls, corpus: Corpus | None) -> Self | None:
+        """An iterator is read to its end, so that the corpus can be read more than once."""
+        if corpus is None:
+            return None
+        if not isinstance(corpus, Iterable | os.PathLike):
+            raise DataError(f"A corpus is a file's name or a list of pairs, not {corpus!r}.")
+        names, pairs = [], []
+        items = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
+        for number, item in enumerate(items, 1):
+            if isinstance(item, str | os.PathLike):
+                names.append(os.fspath(item))
+                continue
+            sides = (
+                list(item) if isinstance(item, Iterable) and not isinstance(item, Mapping) else []
+            )
+            if len(sides) != 2 or not all(isinstance(side, str) for side in sides):
+                raise DataError(
+                    f"Item {number} of the corpus is not a (source, target) pair of text."
+                )
+            pairs.append((sides[0], sides[1]))
+        return cls(tuple(names), tuple(pairs))
+
+    def __str__(self) -> str:
+        return " ".join(self.names) or "The list"
+
+    @property
+    def data_sets(self) -> list[str]:
+        return [name for name in self.names if name.startswith("hf:")]
+
+
+@dataclass(frozen=True)
+class TextSpec:
+    """A text in one language: a file by its name, or lines that came from Python."""
+
+    name: str | None = None
+    lines: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, text: Text | None) -> Self | None:
+        if text is None:
+            return None
+        if isinstance(text, str | os.PathLike):
+            return cls(os.fspath(text))
+        lines = tuple(text)
+        if not all(isinstance(line, str) for line in lines):
+            raise DataError("A text must be the name of one file, or a list of lines.")
+        return cls(None, lines)
+
+    def read(self, encoding: str) -> list[str]:
+        """The lines that are not blank, in normal form."""
+        given = self.lines if self.name is None else read_lines(locate(self.name), encoding)
+        if not (lines := list(filter(None, map(normalize, given)))):
+            raise DataError("The text is empty. Give at least one sentence.")
+        return lines
 
 
 def locate(name: PathLike) -> Path:
@@ -35,40 +93,27 @@ def locate(name: PathLike) -> Path:
     return catalogue.fetch(text.removeprefix("data:")) if text.startswith("data:") else Path(name)
 
 
-def read_corpus(corpus: Corpus, choices: Choices, encoding: str, split: str = "train") -> Reading:
+def read_corpus(spec: CorpusSpec, choices: Choices, encoding: str, split: str = "train") -> Reading:
     """Later parts are read in the languages of the first."""
-    given = names(corpus)
-    if not given:
-        pairs = _checked(cast(Iterable[Pair], corpus))
-        return Reading(pairs, choices.source_lang, choices.target_lang)
-    files = [Input(locate(name), encoding) for name in given if not name.startswith("hf:")]
+    files = [Input(locate(name), encoding) for name in spec.names if name not in spec.data_sets]
+    parts = []
     openers = list(_openers(files))
-    openers += [partial(hub.read, name, split) for name in given if name.startswith("hf:")]
-    readings = []
+    openers += [partial(hub.read, name, split) for name in spec.data_sets]
     for opener in openers:
-        readings.append(reading := opener(choices))
+        reading = opener(choices)
+        parts.append(reading.entries)
         choices = replace(choices, source_lang=reading.source_lang, target_lang=reading.target_lang)
-    pairs = itertools.chain.from_iterable(reading.pairs for reading in readings)
-    return Reading(pairs, choices.source_lang, choices.target_lang)
+    parts.append(Entry(*pair, "the list", number) for number, pair in enumerate(spec.pairs, 1))
+    return Reading(itertools.chain(*parts), choices.source_lang, choices.target_lang)
 
 
-def read_held_out(corpus: Corpus, choices: Choices, encoding: str, split: str) -> list[Pair]:
+def read_held_out(spec: CorpusSpec, choices: Choices, encoding: str, split: str) -> list[Entry]:
     """A validation or test set, as it is. Only rows that are blank on both sides are no pairs."""
-    reading = read_corpus(corpus, choices, encoding, split)
-    pairs = [pair for pair in reading.pairs if pair[0].strip() or pair[1].strip()]
-    if not any(source.strip() and target.strip() for source, target in pairs):
-        raise DataError(f"{' '.join(names(corpus)) or 'The list'} holds no pair of sentences.")
-    return pairs
-
-
-def read_text(text: Text, encoding: str) -> list[str]:
-    """The lines of one language that are not blank, in normal form."""
-    lines = read_lines(locate(text), encoding) if isinstance(text, str | os.PathLike) else text
-    if not all(isinstance(line, str) for line in lines):
-        raise DataError("A text must be the name of one file, or a list of lines.")
-    if not (lines := list(filter(None, map(normalize, lines)))):
-        raise DataError("The text is empty. Give at least one sentence.")
-    return lines
+    reading = read_corpus(spec, choices, encoding, split)
+    entries = [entry for entry in reading.entries if entry.source.strip() or entry.target.strip()]
+    if not any(entry.source.strip() and entry.target.strip() for entry in entries):
+        raise DataError(f"{spec} holds no pair of sentences.")
+    return entries
 
 
 def read_terms(
@@ -76,7 +121,9 @@ def read_terms(
 ) -> dict[str, str]:
     """A glossary, in any format that a corpus may have."""
     terms: dict[str, str] = {}
-    for pair in read_corpus(path, Choices(source_lang, target_lang), encoding).pairs:
+    for pair in read_corpus(
+        CorpusSpec((os.fspath(path),)), Choices(source_lang, target_lang), encoding
+    ).pairs:
         source, target = map(normalize, pair)
         if source and target and terms.setdefault(source, target) != target:
             raise DataError(
@@ -85,13 +132,6 @@ def read_terms(
     if not terms:
         raise DataError(f"{path} has no terms. Give a source and a target term on each row.")
     return terms
-
-
-def _checked(pairs: Iterable[Pair]) -> Iterator[Pair]:
-    for number, pair in enumerate(pairs, 1):
-        if len(pair) != 2 or not all(isinstance(side, str) for side in pair):
-            raise DataError(f"Item {number} of the corpus is not a (source, target) pair of text.")
-        yield pair[0], pair[1]
 
 
 def _openers(files: list[Input]) -> Iterator[_Opener]:

@@ -3,8 +3,7 @@
 import ctypes
 import functools
 import platform
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -29,16 +28,6 @@ def pick_device(name: str = "auto") -> torch.device:
     except (RuntimeError, AssertionError, ImportError):
         raise ConfigError(f"--device {name} is not available here. Try --device cpu.") from None
     return device
-
-
-@contextmanager
-def using_threads(threads: int | None) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads or before)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 def keep_freed_memory() -> None:
@@ -113,10 +102,11 @@ class Arithmetic:
         return torch.autocast(self.device.type, torch.bfloat16, enabled, cache_enabled=False)
 
 
+# Torch has no public way to ask for these instructions in every release that we support.
 def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()  # noqa: SLF001
 
 
 def _has_only_avx2() -> bool:
@@ -125,4 +115,4 @@ def _has_only_avx2() -> bool:
 
 
 def _has_amx() -> bool:
-    return torch.cpu._is_amx_tile_supported() and torch.cpu._init_amx()
+    return torch.cpu._is_amx_tile_supported() and torch.cpu._init_amx()  # noqa: SLF001

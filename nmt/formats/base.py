@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from nmt.config import suggestion
 from nmt.errors import ConfigError, DataError
@@ -28,13 +28,26 @@ class Choices:
     separator: str | None = None
 
 
+class Entry(NamedTuple):
+    """A pair, and where it stands. In a list or a data set, `line` counts the items."""
+
+    source: str
+    target: str
+    file: str
+    line: int
+
+
 @dataclass(frozen=True)
 class Reading:
-    """A corpus whose pairs are still to be read, once."""
+    """A corpus that is still to be read, once."""
 
-    pairs: Iterator[Pair]
+    entries: Iterator[Entry]
     source_lang: str | None = None
     target_lang: str | None = None
+
+    @property
+    def pairs(self) -> Iterator[Pair]:
+        return ((entry.source, entry.target) for entry in self.entries)
 
 
 class Document(Protocol):
@@ -155,7 +168,7 @@ def pick_sides(
 
 
 def oriented(
-    pairs: Iterator[Pair], first: str | None, second: str | None, choices: Choices, where: str
+    entries: Iterator[Entry], first: str | None, second: str | None, choices: Choices, where: str
 ) -> Reading:
     """Pairs in the languages that their file names, turned round if the user wants that."""
     wanted = (choices.source_lang, choices.target_lang)
@@ -169,10 +182,11 @@ def oriented(
 
     straight, turned = agreement((first, second)), agreement((second, first))
     if turned > max(straight, 0):
-        return Reading(((b, a) for a, b in pairs), wanted[0] or second, wanted[1] or first)
+        swapped = (Entry(b, a, file, line) for a, b, file, line in entries)
+        return Reading(swapped, wanted[0] or second, wanted[1] or first)
     if straight < 0:
         raise DataError(
             f"{where} is {first or '?'} to {second or '?'}, but {wanted[0] or '?'} to "
             f"{wanted[1] or '?'} is wanted. Check the files, --source-lang and --target-lang."
         )
-    return Reading(pairs, wanted[0] or first, wanted[1] or second)
+    return Reading(entries, wanted[0] or first, wanted[1] or second)

@@ -7,7 +7,7 @@ from typing import Any
 
 from nmt.errors import DataError
 from nmt.files import Input
-from nmt.formats.base import Choices, Pair, Reading, pick_sides
+from nmt.formats.base import Choices, Entry, Reading, pick_sides
 
 
 def read(file: Input, choices: Choices) -> Reading:
@@ -58,8 +58,9 @@ def read_records(
         except ValueError:
             raise DataError(f"{name}, {unit} {number}: {key!r} is not valid text.") from None
 
-    def pairs() -> Iterator[Pair]:
+    def entries() -> Iterator[Entry]:
         for number, record in itertools.chain(head, flat):
-            yield text(number, record, keys[sides.source]), text(number, record, keys[sides.target])
+            source, target = (text(number, record, keys[i]) for i in (sides.source, sides.target))
+            yield Entry(source, target, name, number)
 
-    return Reading(pairs(), sides.source_lang, sides.target_lang)
+    return Reading(entries(), sides.source_lang, sides.target_lang)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from nmt.errors import DataError
 from nmt.files import Input
-from nmt.formats.base import Choices, Pair, Reading, oriented
+from nmt.formats.base import Choices, Entry, Reading, oriented
 from nmt.text import languages
 
 
@@ -22,12 +22,12 @@ def read(source: Input, target: Input, choices: Choices) -> Reading:
     first, second = file_language(source), file_language(target)
     if not first or not second or first == second:
         first = second = None
-    return oriented(_pairs(source, target), first, second, choices, f"{source} with {target}")
+    return oriented(_entries(source, target), first, second, choices, f"{source} with {target}")
 
 
-def _pairs(source: Input, target: Input) -> Iterator[Pair]:
+def _entries(source: Input, target: Input) -> Iterator[Entry]:
     """Blank lines after the end of the shorter file are no difference in length."""
-    counts, last_text = [0, 0], [0, 0]
+    counts, last_text, name = [0, 0], [0, 0], f"{source} with {target}"
     for pair in itertools.zip_longest(source.lines(), target.lines()):
         for side, line in enumerate(pair):
             if line is not None:
@@ -35,7 +35,7 @@ def _pairs(source: Input, target: Input) -> Iterator[Pair]:
                 if line and not line.isspace():
                     last_text[side] = counts[side]
         if counts[0] == counts[1]:
-            yield pair
+            yield Entry(*pair, name, counts[0])
     for side, file in enumerate((source, target)):
         if not last_text[side]:
             raise DataError(f"{file} is empty. Give a file with one sentence on each line.")

@@ -1,20 +1,25 @@
 """gettext catalogues. polib reads them; writing changes only the lines that have to change."""
 
 import re
-import tempfile
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import polib
 
 from nmt.errors import DataError
 from nmt.files import Input
-from nmt.formats.base import Choices, Pair, Reading, oriented
+from nmt.formats.base import Choices, Entry, Pair, Reading, oriented
 
 _CHARSET = re.compile(r'^("Content-Type:.*charset=)([\w.-]+)', re.IGNORECASE | re.MULTILINE)
 _QUOTED = re.compile(r'\s*(#.*|(msg\w+(\[\d+\])?\s*)?"([^"\\]|\\.)*"\s*)?')
 _PERCENT = re.compile(r"%%|%(\([^()]*\)|\d+\$)?[-+#0]*[\d*]*(\.[\d*]+)?[hlLzjt]*[a-zA-Z@]|%")
 _BRACES = re.compile(r"\{\{|\}\}|\{[^{}]*\}|[{}]")
+
+
+class _Text(str):
+    """Text for polib, which would also end lines at U+2028 and its like."""
+
+    def splitlines(self, keepends: bool = False) -> list[str]:
+        return self.split("\n")
 
 
 def _load(file: Input) -> tuple[list[str], polib.POFile]:
@@ -24,15 +29,11 @@ def _load(file: Input) -> tuple[list[str], polib.POFile]:
     # polib takes a cut-off string for a whole one.
     broken = next((n for n, line in enumerate(lines, 1) if not _QUOTED.fullmatch(line)), None)
     if broken is None:
-        with tempfile.TemporaryDirectory() as scratch:
-            # Given text, polib would also end lines at U+2028 and its like.
-            path = Path(scratch, "catalogue.po")
-            path.write_bytes("\n".join(line.replace("\r", " ") for line in lines).encode())
-            try:
-                catalogue = polib.pofile(str(path), encoding="utf-8")
-            except (OSError, ValueError) as error:
-                number = re.search(r"line (\d+)", str(error))
-                broken = int(number[1]) if number else 1
+        try:
+            catalogue = polib.pofile(_Text("\n".join(x.replace("\r", " ") for x in lines)))
+        except (OSError, ValueError) as error:
+            number = re.search(r"line (\d+)", str(error))
+            broken = int(number[1]) if number else 1
     if broken is None and not catalogue and not catalogue.metadata:
         raise DataError(f"{file} is empty: it has no msgid.")
     if broken is None and _count(lines, r"msgid\b") != _count(lines, r"msgstr(?!\[[1-9])"):
@@ -54,19 +55,40 @@ def _languages(catalogue: polib.POFile) -> tuple[str | None, str | None]:
 
 def read(file: Input, choices: Choices) -> Reading:
     """Fuzzy and obsolete entries are not translations."""
-    _, catalogue = _load(file)
+    lines, catalogue = _load(file)
 
-    def pairs() -> Iterator[Pair]:
-        for entry in catalogue:
+    def entries() -> Iterator[Entry]:
+        for start, entry in _messages(lines, catalogue):
             forms = [text for _, text in sorted(entry.msgstr_plural.items())]
-            if entry.obsolete or entry.fuzzy:
+            if entry.fuzzy:
                 continue
             if len(forms) != 1:
-                yield entry.msgid, forms[0] if forms else entry.msgstr
+                yield Entry(entry.msgid, forms[0] if forms else entry.msgstr, str(file), start + 1)
             if forms:
-                yield entry.msgid_plural, forms[min(1, len(forms) - 1)]
+                yield Entry(entry.msgid_plural, forms[min(1, len(forms) - 1)], str(file), start + 1)
 
-    return oriented(pairs(), *_languages(catalogue), choices, str(file))
+    return oriented(entries(), *_languages(catalogue), choices, str(file))
+
+
+def _messages(lines: list[str], catalogue: polib.POFile) -> Iterator[tuple[int, polib.POEntry]]:
+    """Each entry but the header and the obsolete ones, with the index of its msgid's line."""
+    entries = [entry for entry in catalogue if not entry.obsolete and entry.msgid]
+    starts = [at for at in range(len(lines)) if _starts_message(lines, at)]
+    return zip(starts, entries, strict=True)
+
+
+def _starts_message(lines: list[str], at: int) -> bool:
+    """Is this the line of a msgid that is not empty, as the header's is?"""
+    if not re.match(r"\s*msgid\b", lines[at]):
+        return False
+    end = _skip(lines, at + 1, r'\s*("|$)')
+    return any(not re.fullmatch(r'\s*(msgid)?\s*("")?\s*', x) for x in lines[at:end])
+
+
+def _skip(lines: list[str], at: int, pattern: str) -> int:
+    while at < len(lines) and re.match(pattern, lines[at]):
+        at += 1
+    return at
 
 
 def _escape_strays(pattern: re.Pattern[str], source: str, translation: str) -> str:
@@ -90,11 +112,9 @@ class PoDocument:
         self._lines, catalogue = _load(file)
         self.languages = _languages(catalogue)
         declared = re.search(r"nplurals\s*=\s*(\d)\b", catalogue.metadata.get("Plural-Forms", ""))
-        entries = [entry for entry in catalogue if not entry.obsolete and entry.msgid]
-        starts = [n for n in range(len(self._lines)) if self._starts_message(n)]
         # For each entry with a gap: its msgid's line, and each form's source and present text.
         self._todo: list[tuple[int, polib.POEntry, list[Pair]]] = []
-        for start, entry in zip(starts, entries, strict=True):
+        for start, entry in _messages(self._lines, catalogue):
             forms = [(entry.msgid, entry.msgstr)]
             if entry.msgid_plural:
                 count = int(declared[1]) if declared else max(2, len(entry.msgstr_plural))
@@ -102,18 +122,6 @@ class PoDocument:
                 forms = [(text, entry.msgstr_plural.get(i, "")) for i, text in enumerate(sources)]
             if not all(text for _, text in forms):
                 self._todo.append((start, entry, forms))
-
-    def _starts_message(self, at: int) -> bool:
-        """Is this the line of a msgid that is not empty, as the header's is?"""
-        if not re.match(r"\s*msgid\b", self._lines[at]):
-            return False
-        end = self._skip(at + 1, r'\s*("|$)')
-        return any(not re.fullmatch(r'\s*(msgid)?\s*("")?\s*', x) for x in self._lines[at:end])
-
-    def _skip(self, at: int, pattern: str) -> int:
-        while at < len(self._lines) and re.match(pattern, self._lines[at]):
-            at += 1
-        return at
 
     def segments(self) -> list[str]:
         return [source for _, _, forms in self._todo for source, text in forms if not text]
@@ -126,8 +134,8 @@ class PoDocument:
                 text = text or self._safe(entry, source, left.pop())
                 key = f"msgstr[{index}]" if entry.msgid_plural else "msgstr"
                 new.insert(0, f'{key} "{polib.escape(text)}"')
-            first = self._skip(start, r"(?!\s*msgstr)")
-            lines[first : self._skip(first, r'\s*(msgstr|")')] = new
+            first = _skip(self._lines, start, r"(?!\s*msgstr)")
+            lines[first : _skip(self._lines, first, r'\s*(msgstr|")')] = new
             if not entry.fuzzy:
                 _mark_fuzzy(lines, start)
         return self._file.in_own_style([_CHARSET.sub(r"\1UTF-8", "\n".join(lines), count=1)])

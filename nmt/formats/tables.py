@@ -13,7 +13,7 @@ from nmt.files import Input, reason
 from nmt.formats import archive
 from nmt.formats.base import (
     Choices,
-    Pair,
+    Entry,
     Reading,
     find_column,
     heading_language,
@@ -86,8 +86,11 @@ class Table:
         sides = pick_sides(self.headings, self._choices, self.where, self.text_columns())
         if not self.header:
             self.head = list(itertools.dropwhile(lambda row: len(row.cells) == 1, self.head))
-        pairs = ((row.cells[sides.source], row.cells[sides.target]) for row in self.data())
-        return Reading(pairs, sides.source_lang, sides.target_lang)
+        entries = (
+            Entry(row.cells[sides.source], row.cells[sides.target], self.name, row.line)
+            for row in self.data()
+        )
+        return Reading(entries, sides.source_lang, sides.target_lang)
 
 
 def read(file: Input, choices: Choices) -> Reading:
@@ -112,8 +115,8 @@ def read_workbook(file: Input, choices: Choices) -> Reading:
     if not tables:
         raise problems[0]
     headed = [reading for table, reading in tables if table.header] or [x for _, x in tables]
-    pairs: Iterator[Pair] = itertools.chain.from_iterable(reading.pairs for reading in headed)
-    return replace(headed[0], pairs=pairs)
+    entries = itertools.chain.from_iterable(reading.entries for reading in headed)
+    return replace(headed[0], entries=entries)
 
 
 def _sheets(file: Input) -> list[tuple[str, Iterator[Row]]]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from nmt.errors import DataError
 from nmt.files import Input
-from nmt.formats.base import Choices, Pair, Reading
+from nmt.formats.base import Choices, Entry, Pair, Reading
 from nmt.formats.markup import XML, child, discard, elements, name_of, plain_text
 from nmt.text import languages
 
@@ -17,7 +17,7 @@ _HEAD_UNITS = 1000
 def read(file: Input, choices: Choices) -> Reading:
     declared: list[str] = []
 
-    def units() -> Iterator[dict[str, str]]:
+    def units() -> Iterator[tuple[int, dict[str, str]]]:
         for element in elements(file, "tmx", ("header", "tu")):
             if name_of(element) == "header":
                 declared.append(element.get("srclang", ""))
@@ -26,14 +26,14 @@ def read(file: Input, choices: Choices) -> Reading:
                 for variant in element.iterchildren("{*}tuv"):
                     code = variant.get(XML + "lang") or variant.get("lang") or ""
                     unit.setdefault(languages.tag(code), plain_text(child(variant, "seg")))
-                yield unit
+                yield element.sourceline, unit
                 discard(element)
 
     rest = units()
     head = list(itertools.islice(rest, _HEAD_UNITS))
     if not head:
         raise DataError(f"{file} is empty: it has no <tu>. Export the memory again.")
-    present = list(Counter(code for unit in head for code in unit if code))
+    present = list(Counter(code for _, unit in head for code in unit if code))
     if choices.columns and len(choices.columns) == 2 and not str(choices.columns[0]).isdecimal():
         first, second = map(str, choices.columns)
         choices = replace(choices, source_lang=first, target_lang=second)
@@ -44,8 +44,9 @@ def read(file: Input, choices: Choices) -> Reading:
             f"{file} has the languages {', '.join(present)}. Choose two of them with "
             "--source-lang and --target-lang."
         )
-    pairs = (_pair(unit, source, target) for unit in itertools.chain(head, rest))
-    return Reading(pairs, source, target)
+    name, every = str(file), itertools.chain(head, rest)
+    entries = (Entry(*_pair(unit, source, target), name, line) for line, unit in every)
+    return Reading(entries, source, target)
 
 
 def _has_both(present: list[str], source: str, target: str) -> bool:

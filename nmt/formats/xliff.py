@@ -7,7 +7,7 @@ from lxml import etree
 
 from nmt.errors import ConfigError, DataError
 from nmt.files import Input
-from nmt.formats.base import Choices, Reading, oriented
+from nmt.formats.base import Choices, Entry, Reading, oriented
 from nmt.formats.markup import (
     XML,
     Element,
@@ -47,7 +47,8 @@ def read(file: Input, choices: Choices) -> Reading:
             done = target is not None and target.get("state") not in _UNFINISHED
             pair = plain_text(child(unit, "source")), plain_text(target) if done else ""
             where = f"{file}, line {unit.sourceline}: the unit"
-            reading = oriented(iter([pair]), *_languages(unit), choices, where)
+            entry = Entry(*pair, str(file), unit.sourceline)
+            reading = oriented(iter([entry]), *_languages(unit), choices, where)
             choices = Choices(reading.source_lang, reading.target_lang)
             yield reading
             discard(unit)
@@ -56,8 +57,8 @@ def read(file: Input, choices: Choices) -> Reading:
     first = next(rest, None)
     if first is None:
         raise DataError(f"{file} is empty: it has no translation units.")
-    pairs = (pair for reading in itertools.chain([first], rest) for pair in reading.pairs)
-    return Reading(pairs, first.source_lang, first.target_lang)
+    entries = (entry for reading in itertools.chain([first], rest) for entry in reading.entries)
+    return Reading(entries, first.source_lang, first.target_lang)
 
 
 class XliffDocument:

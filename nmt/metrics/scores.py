@@ -1,29 +1,31 @@
-"""BLEU and chrF, their confidence intervals and paired tests, all through sacrebleu."""
+"""BLEU and chrF, their confidence intervals and paired tests, as sacrebleu gives them."""
 
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, cast
 
 import regex
-from sacrebleu.metrics import BLEU, CHRF
-from sacrebleu.significance import PairedTest
 
 from nmt.config import suggestion
 from nmt.errors import ConfigError, DataError
+from nmt.metrics.bootstrap import Bleu, Chrf, measure
 from nmt.text.languages import UNSPACED, primary
+
+# One translation of all the lines, or several such.
+References = Iterable[str] | Iterable[Iterable[str]]
 
 TOKENIZERS = ("13a", "zh", "char", "intl", "none")
 _BY_LANGUAGE = dict.fromkeys(["ja", "th", "lo", "km", "my", "bo"], "char")
 _BY_LANGUAGE |= dict.fromkeys(["zh", "yue", "wuu"], "zh")
-_RESAMPLES = 1000
 
 
 @dataclass(frozen=True)
 class Scores:
     """A system's scores. Margins are half the width of a 95% bootstrap interval.
 
-    `p_value` is that of a paired bootstrap test of BLEU against the first system.
+    `p_value` is that of a paired bootstrap test of BLEU against the first system. `note` says
+    what a reader of these scores has to know.
     """
 
     bleu: float
@@ -38,6 +40,7 @@ class Scores:
     word_perplexity: float | None = None
     bits_per_byte: float | None = None
     tokens: int | None = None
+    note: str | None = None
 
     def as_dict(self) -> dict[str, Any]:
         return {key: value for key, value in asdict(self).items() if value is not None}
@@ -61,24 +64,41 @@ def tokenizer_for(language: str | None, references: Sequence[str]) -> str:
     return "13a" if unspaced <= len(text) / 3 else "zh" if han > 0.9 * unspaced else "char"
 
 
-def _composed(lines: Sequence[str]) -> list[str]:
-    return [unicodedata.normalize("NFC", line) for line in lines]
+def reference_sets(references: References) -> list[list[str]]:
+    items = [references] if isinstance(references, str) else list(references)
+    if all(isinstance(item, str) for item in items):
+        return [cast(list[str], items)]
+    return [list(lines) for lines in items]
 
 
-def _bleu(tokenize: str, references: list[list[str]]) -> BLEU:
+def _bleu(tokenize: str) -> Bleu:
     if tokenize not in TOKENIZERS:
         raise ConfigError(f"--tokenize cannot be {tokenize}. {suggestion(tokenize, TOKENIZERS)}")
-    return BLEU(tokenize=tokenize, force=True, references=references)
+    return Bleu(tokenize=tokenize, force=True)
 
 
 def bleu(hypotheses: Sequence[str], references: Sequence[str], tokenize: str) -> float:
-    metric = _bleu(tokenize, [_composed(references)])
-    return metric.corpus_score(_composed(hypotheses), None).score
+    return measure(_bleu(tokenize), [hypotheses], [references])[0].score
+
+
+def chrf(hypotheses: Sequence[str], references: Sequence[str]) -> float:
+    return measure(Chrf(), [hypotheses], [references])[0].score
 
 
 def sentence_chrf(hypotheses: Sequence[str], references: Sequence[str]) -> list[float]:
-    metric, pairs = CHRF(), zip(hypotheses, references, strict=True)
+    metric, pairs = Chrf(), zip(hypotheses, references, strict=True)
     return [metric.sentence_score(hypothesis, [reference]).score for hypothesis, reference in pairs]
+
+
+def score(
+    translations: Iterable[str],
+    references: References,
+    target_lang: str | None = None,
+    tokenize: str | None = None,
+) -> Scores:
+    sets = reference_sets(references)
+    lines = [translations] if isinstance(translations, str) else list(translations)
+    return score_systems([lines], sets, tokenize or tokenizer_for(target_lang, sets[0]))[0]
 
 
 def score_systems(
@@ -97,23 +117,29 @@ def score_systems(
             f"The translations have {', '.join(map(str, counts[: len(systems)]))} lines and the "
             f"references {', '.join(map(str, counts[len(systems) :]))}. They must be aligned."
         )
-    outputs, truths = list(map(_composed, systems)), list(map(_composed, references))
-    metrics = {"BLEU": _bleu(tokenize, truths), "chrF2": CHRF(references=truths)}
-    if len(systems) == 1 and not margins:
-        values = [metric.corpus_score(outputs[0], None).score for metric in metrics.values()]
-        first, second = (str(metric.get_signature()) for metric in metrics.values())
-        return [Scores(values[0], values[1], first, second)]
-    named = [(str(i), lines) for i, lines in enumerate(outputs)]
-    test = PairedTest(named, metrics, None, test_type="bs", n_samples=_RESAMPLES)  # type: ignore[arg-type]
-    results: Any
-    signatures, results = test()
-    scores: list[Scores] = []
-    for i, (b, c) in enumerate(zip(results["BLEU"], results["chrF2"], strict=True)):
-        signed = (str(signatures["BLEU"]), str(signatures["chrF2"]))
-        one = Scores(b.score, c.score, *signed, float(b.ci), float(c.ci))
-        if i:  # The test counts resamples that beat the difference, so it calls a tie significant.
-            tied = (b.score == scores[0].bleu, c.score == scores[0].chrf)
-            p = [1.0 if tie else float(x.p_value) for tie, x in zip(tied, (b, c), strict=True)]
-            one = replace(one, p_value=p[0], chrf_p_value=p[1])
-        scores.append(one)
-    return scores
+    resample = margins or len(systems) > 1
+    bleus, chrfs = (measure(x, systems, references, resample) for x in (_bleu(tokenize), Chrf()))
+    return [
+        Scores(
+            *(b.score, c.score, b.signature, c.signature),
+            *(b.margin, c.margin, b.p_value, c.p_value),
+            note=_mixed_forms(lines, references),
+        )
+        for lines, b, c in zip(systems, bleus, chrfs, strict=True)
+    ]
+
+
+def _mixed_forms(lines: Sequence[str], references: Sequence[Sequence[str]]) -> str | None:
+    """A warning, if an accent is one character in one text and two in another."""
+    texts = [lines, *references]
+    forms = {
+        form
+        for form in ("NFC", "NFD")
+        if all(unicodedata.is_normalized(cast(Any, form), x) for text in texts for x in text)
+    }
+    if forms:
+        return None
+    return (
+        "These texts mix composed (NFC) and decomposed (NFD) Unicode. Words that look the same may "
+        "count as different, as they do in sacrebleu. Convert all the files to NFC to avoid that."
+    )

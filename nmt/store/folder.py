@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,10 @@ import safetensors
 import safetensors.numpy
 
 from nmt.errors import ConfigError, ModelError
-from nmt.files import PathLike, reason, write_file
+from nmt.files import PathLike, reason
+from nmt.machine import is_out_of_memory
+from nmt.output import write_file
+from nmt.text.subwords import Subwords
 
 # Raise this only with a migration in `card`, and a stored model of the new format in the tests.
 FORMAT = 1
@@ -21,6 +24,8 @@ CARD = "model.json"
 WEIGHTS = "weights.safetensors"
 TOKENIZER = "tokenizer.model"
 LOG = "log.jsonl"
+REQUEST = "run.json"
+RESULTS = "results.json"
 
 Arrays = dict[str, np.ndarray]
 
@@ -35,6 +40,10 @@ def _checksum(arrays: Mapping[str, np.ndarray]) -> str:
     for name in sorted(arrays):
         value = zlib.crc32(arrays[name].data, value)
     return f"{value:08x}"
+
+
+def _pieces_checksum(pieces: Sequence[str]) -> str:
+    return f"{zlib.crc32(json.dumps(list(pieces)).encode()):08x}"
 
 
 class Folder:
@@ -53,6 +62,8 @@ class Folder:
         try:
             yield self.path / name
         except _FAULTS as error:
+            if is_out_of_memory(error):
+                raise
             cause = f"it lacks {error}" if isinstance(error, KeyError) else reason(error)
             raise ModelError(
                 f"{self.path / name} is missing or damaged ({cause.splitlines()[0].rstrip('.')}). "
@@ -75,8 +86,22 @@ class Folder:
                 raise ModelError(f"{self.path} is a {card['kind']} model, not a {kind} model.")
         return card
 
-    def write_card(self, kind: str, card: Mapping[str, Any]) -> None:
-        self.write_json(CARD, {"format": FORMAT, "kind": kind, **card})
+    def write_card(self, kind: str, card: Mapping[str, Any], pieces: Sequence[str]) -> None:
+        """`pieces` are the model's vocabulary, which the card gets a checksum of."""
+        own = {"format": FORMAT, "kind": kind, "vocabulary_crc32": _pieces_checksum(pieces)}
+        self.write_json(CARD, own | dict(card))
+
+    def check_vocabulary(self, pieces: Sequence[str]) -> None:
+        """Another model's vocabulary would give nonsense, even if it had the same size."""
+        card = self.card()
+        if len(pieces) != (size := card["model"]["vocabulary"]):
+            raise ValueError(f"it has {len(pieces)} tokens, and {CARD} says {size}")
+        if card.get("vocabulary_crc32") not in (None, _pieces_checksum(pieces)):
+            raise ValueError("it belongs to another model")
+
+    def results(self) -> dict[str, Any]:
+        """What training measured, if it finished."""
+        return self.read_json(RESULTS) if self.has(RESULTS) else {}
 
     def read_json(self, name: str) -> Any:
         with self.reading(name) as path:
@@ -95,7 +120,7 @@ class Folder:
         write_file(self.path / name, "".join(lines))
 
     def read_arrays(self, name: str) -> Arrays:
-        if name == WEIGHTS and not self.has(name) and self.has("run.json"):
+        if name == WEIGHTS and not self.has(name) and self.has(REQUEST):
             raise ModelError(
                 f"{self.path} has no {WEIGHTS}. If its training was stopped early, run the same "
                 "command again to go on."
@@ -109,3 +134,10 @@ class Folder:
     def write_arrays(self, name: str, arrays: Mapping[str, np.ndarray]) -> None:
         arrays = {key: np.ascontiguousarray(array) for key, array in arrays.items()}
         write_file(self.path / name, safetensors.numpy.save(arrays, {"crc32": _checksum(arrays)}))
+
+
+def read_subwords(folder: Folder) -> Subwords:
+    with folder.reading(TOKENIZER) as path:
+        subwords = Subwords(path.read_bytes() or b"empty")
+        folder.check_vocabulary(subwords.pieces)
+    return subwords

@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 
 from nmt.config import LanguageModelConfig, NetworkConfig
-from nmt.files import Input, write_file
+from nmt.files import Input
 from nmt.ngram import arpa
 from nmt.ngram.model import Level, NgramModel
-from nmt.store.folder import CARD, TOKENIZER, WEIGHTS, Arrays, Folder
-from nmt.store.translation import read_subwords
+from nmt.output import write_file
+from nmt.store.folder import CARD, TOKENIZER, WEIGHTS, Arrays, Folder, read_subwords
 from nmt.text.subwords import Subwords
 from nmt.text.units import MARKERS, Tokens
 
@@ -35,14 +35,12 @@ def read_vocabulary(folder: Folder) -> Vocabulary:
     """That of a model of either kind."""
     card = folder.card()
     with folder.reading(CARD):
-        size = card["model"]["vocabulary"]
         units = card["language"]["units"] if card["kind"] == "language" else "subwords"
     if units == "subwords":
-        return read_subwords(folder, size)
+        return read_subwords(folder)
     with folder.reading(_TOKENS):
         tokens = Tokens(map(str, folder.read_json(_TOKENS)), units == "chars")
-        if len(tokens) != size:
-            raise ValueError(f"it has {len(tokens)} tokens, and {CARD} says {size}")
+        folder.check_vocabulary(tokens.pieces)
     return tokens
 
 
@@ -54,6 +52,7 @@ class StoredLanguageModel:
     network: NetworkConfig
     vocabulary: Vocabulary
     weights: Arrays
+    from_arpa: bool = False
 
     def write_all_but_weights(self, folder: Folder) -> None:
         if isinstance(self.vocabulary, Subwords):
@@ -61,7 +60,7 @@ class StoredLanguageModel:
         else:
             folder.write_json(_TOKENS, self.vocabulary.pieces[len(MARKERS) :])
         card = {"language": self.config.as_dict(), "model": self.network.as_dict()}
-        folder.write_card("language", card)
+        folder.write_card("language", card, self.vocabulary.pieces)
 
     @classmethod
     def read(cls, folder: Folder) -> Self:
@@ -87,7 +86,7 @@ class StoredLanguageModel:
                 "order": len(model.levels),
             }
         )
-        return cls(config, NetworkConfig(), tokens, ngram_arrays(model))
+        return cls(config, NetworkConfig(), tokens, ngram_arrays(model), from_arpa=True)
 
     def example_words(self) -> list[str]:
         """A few words that are frequent, though not so frequent as to be mere grammar."""

@@ -8,13 +8,15 @@ from typing import Any, Self
 import filelock
 
 from nmt.errors import ModelError
-from nmt.files import PathLike, remove_partials, write_file, writing
-from nmt.store.folder import CARD, LOG, WEIGHTS, Arrays, Folder
+from nmt.files import PathLike
+from nmt.output import remove_partials, write_file, writing
+from nmt.store.folder import CARD, LOG, REQUEST, RESULTS, WEIGHTS, Arrays, Folder
+from nmt.text import languages
 
-REQUEST = "run.json"
-RESULTS = "results.json"
+LEFT_OUT = "left-out.tsv"
 CHECKPOINT = "checkpoint.safetensors"
 _LOCK = ".lock"
+_TEST_DATA = "test data"
 
 
 class Run(Folder):
@@ -34,6 +36,11 @@ class Run(Folder):
     def finished(self) -> bool:
         return self.has(RESULTS)
 
+    @property
+    def has_progress(self) -> bool:
+        """Until it has, a run has nothing to lose, and another request may take its folder."""
+        return any(map(self.has, (CHECKPOINT, WEIGHTS, RESULTS)))
+
     def request(self) -> dict[str, Any] | None:
         return self.read_json(REQUEST) if self.has(REQUEST) else None
 
@@ -49,15 +56,22 @@ class Run(Folder):
         if self.has(_LOCK) and not self.finished:
             self._hold()
         with self.reading(REQUEST):
-            before = request["asked"] if request else {}
+            before = request["asked"] if request and self.has_progress else {}
         for key in sorted(before.keys() & asked.keys()):
-            if before[key] != asked[key]:
+            if self._differs(key, before[key], asked[key]):
                 old, new = ("unset" if x[key] is None else x[key] for x in (before, asked))
                 change = f"{key} is {old}, not {new}" if key[0] == "-" else f"the {key} differs"
                 raise ModelError(
                     f"{self.path} holds another run: there, {change}. Repeat its command to go "
                     "on with it, or choose another --out. To train it further, use --init."
                 )
+
+    def _differs(self, key: str, before: Any, now: Any) -> bool:
+        if key == _TEST_DATA and not self.finished:  # It plays no part until the end.
+            return False
+        if key.endswith("-lang"):  # A run may have begun without knowing its languages.
+            return bool(before and now and not languages.matching(before, [now]))
+        return bool(before != now)
 
     def _hold(self) -> None:
         with writing(self.path):
@@ -80,8 +94,14 @@ class Run(Folder):
             remove_partials(self.path)
 
     def begin(self, asked: Mapping[str, Any], details: Mapping[str, Any]) -> None:
-        if not self.has(REQUEST):
-            self.write_json(REQUEST, {**details, "asked": asked})
+        """Record the request. One that is resumed keeps the details of its first start."""
+        record = {**details, "asked": dict(asked)}
+        first = self.request() if self.has_progress else None
+        if first is None:
+            (self.path / LEFT_OUT).unlink(missing_ok=True)
+            self.write_json(REQUEST, record)
+        elif first["asked"].get(_TEST_DATA) != asked.get(_TEST_DATA):
+            self.write_json(REQUEST, first | {"command": details["command"], "asked": dict(asked)})
 
     def read_checkpoint(self) -> bytes | None:
         with self.reading_checkpoint() as path:

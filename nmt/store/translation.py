@@ -8,12 +8,8 @@ import numpy as np
 
 from nmt.config import ModelConfig, Settings, option
 from nmt.corpus.lexicon import Lexicon
-from nmt.fast.decoder import CompiledSearch
-from nmt.fast.native import Library
-from nmt.files import write_file
-from nmt.search.rules import Rules
-from nmt.store.folder import CARD, TOKENIZER, WEIGHTS, Arrays, Folder
-from nmt.text.segments import Segmenter
+from nmt.output import write_file
+from nmt.store.folder import CARD, TOKENIZER, WEIGHTS, Arrays, Folder, read_subwords
 from nmt.text.subwords import Subwords
 from nmt.text.words import KnownWords
 
@@ -44,16 +40,6 @@ class TranslationModel:
     counts: np.ndarray
     weights: Arrays
 
-    def rules(self) -> Rules:
-        return Rules(self.subwords.banned_ids, self.statistics.length_ratio)
-
-    def segmenter(self) -> Segmenter:
-        return Segmenter(self.subwords, self.known, self.source_lang, self.statistics.longest)
-
-    def compiled(self, kernels: Library, threads: int | None) -> CompiledSearch:
-        parts = (self.config, self.weights, self.lexicon, self.counts)
-        return CompiledSearch(kernels, *parts, self.rules(), threads)
-
     def write_all_but_weights(self, folder: Folder) -> None:
         write_file(folder.path / TOKENIZER, self.subwords.model)
         words = sorted(self.known.forms.values())
@@ -61,7 +47,7 @@ class TranslationModel:
         folder.write_arrays(_SHORTLIST, vars(self.lexicon) | {"counts": self.counts})
         card = {"source_lang": self.source_lang, "target_lang": self.target_lang}
         settings = {"model": self.config.as_dict(), "corpus": self.statistics.as_dict()}
-        folder.write_card("translation", card | settings)
+        folder.write_card("translation", card | settings, self.subwords.pieces)
 
     @classmethod
     def read(cls, folder: Folder) -> Self:
@@ -71,7 +57,7 @@ class TranslationModel:
             config, statistics = ModelConfig.of(card["model"]), CorpusStatistics.of(card["corpus"])
             source, target = (card[k] and card[k].strip() for k in ("source_lang", "target_lang"))
             shapes = weight_shapes(config)
-        subwords = read_subwords(folder, config.vocabulary)
+        subwords = read_subwords(folder)
         with folder.reading(_WORDS):
             words = folder.read_json(_WORDS)
             known = KnownWords(words["words"], words["capital_nouns"])
@@ -90,14 +76,6 @@ class TranslationModel:
             if not all(math.isfinite(weight.sum()) for weight in weights.values()):
                 raise ValueError("some weights are not numbers")
         return cls(config, statistics, source, target, subwords, known, lexicon, counts, weights)
-
-
-def read_subwords(folder: Folder, size: int | None) -> Subwords:
-    with folder.reading(TOKENIZER) as path:
-        subwords = Subwords(path.read_bytes() or b"empty")
-        if len(subwords) != size:
-            raise ValueError(f"it has {len(subwords)} subwords, and {CARD} says {size}")
-    return subwords
 
 
 def weight_shapes(config: ModelConfig) -> dict[str, tuple[int, ...]]:

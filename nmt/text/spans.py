@@ -1,6 +1,7 @@
 """Finds the spans that must come through translation intact."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Literal, NamedTuple, cast
 
 import regex
@@ -65,7 +66,8 @@ class Span(NamedTuple):
 class Glossary:
     """Source terms, in any letter case, and their required translations."""
 
-    def __init__(self, terms: Mapping[str, str]) -> None:
+    def __init__(self, terms: Mapping[str, str], files: Sequence[Path] = ()) -> None:
+        self.files = files
         self._exact = {normalize(source): normalize(target) for source, target in terms.items()}
         self._exact.pop("", None)
         self._folded = {source.casefold(): target for source, target in self._exact.items()}

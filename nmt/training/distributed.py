@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 import torch
 from torch import distributed
 
-from nmt.config import world_size
 from nmt.errors import NmtError
+from nmt.machine import world_size
 
 T = TypeVar("T")
 

@@ -44,9 +44,10 @@ class Stepper:
         arithmetic: Arithmetic,
         processes: ProcessGroup,
         seed: int,
+        batches: int | None,
     ) -> None:
         self.task, self.config, self.processes, self.seed = task, config, processes, seed
-        self.arithmetic = arithmetic
+        self.arithmetic, self._batches = arithmetic, batches
         arithmetic.prepare(task.model)
         self.optimizer = Optimizer(task.model, config, arithmetic)
         self.loss: nn.Module = _Loss(task, config)
@@ -56,7 +57,12 @@ class Stepper:
         self.sampler = SoftmaxSampler(task.counts, size) if size < len(task.counts) else None
 
     def epoch(self, step: int) -> float:
-        return step * self.config.accumulate / len(self.task)
+        return self._batches_before(step) / len(self.task)
+
+    def _batches_before(self, step: int) -> int:
+        """A run that has a number of batches stops there, even in the middle of an update."""
+        whole = step * self.config.accumulate
+        return min(whole, self._batches or whole)
 
     def dropout(self, step: int) -> float:
         if self.config.dropout is not None:
@@ -72,7 +78,8 @@ class Stepper:
         random = np.random.default_rng([self.seed, step, 1])
         torch.manual_seed(int(random.integers(1 << 62)) + self.processes.rank)
         first = step * config.accumulate
-        batches = [self.task.batch(first + i, fraction, random) for i in range(config.accumulate)]
+        indices = range(first, max(first + 1, self._batches_before(step + 1)))
+        batches = [self.task.batch(index, fraction, random) for index in indices]
         tokens = sum(int(np.count_nonzero(batch.targets != PAD)) for batch in batches)
         total = torch.zeros((), device=self.arithmetic.device)
         for batch in batches:

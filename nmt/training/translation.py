@@ -12,15 +12,13 @@ from nmt.config import TrainingConfig
 from nmt.corpus.augment import SubwordDropout
 from nmt.corpus.batching import Batches
 from nmt.corpus.store import Sentences
-from nmt.fast import decoder
 from nmt.formats.base import Pair
+from nmt.inference import searches
 from nmt.metrics.perplexity import Likelihood
 from nmt.metrics.scores import bleu
 from nmt.models.scoring import TranslationNetwork
 from nmt.models.seq2seq import Seq2Seq
 from nmt.search.beam import BeamSearch
-from nmt.search.pipeline import Pipeline
-from nmt.search.rules import Search
 from nmt.store.translation import TranslationModel
 from nmt.text.symbols import BOS, EOS, normalize
 from nmt.training.task import Batch, ValidationResult
@@ -104,11 +102,13 @@ class TranslationTask:
         encoded = [Sentences.of(stored.subwords.encode_all(side)) for side in self._valid]
         tokens = encoded[1].lengths.sum() + len(targets)
         perplexity = Likelihood.of(network.log_probs(*encoded).sum(), tokens, targets).perplexity
-        search: Search = BeamSearch(network, stored.rules())
-        if network.device.type == "cpu" and (kernels := decoder.library()):
+        search = None
+        if network.device.type == "cpu":
             weights = {name: weight.numpy() for name, weight in self.model.state_dict().items()}
-            search = replace(stored, weights=weights).compiled(kernels, torch.get_num_threads())
-        pipeline = Pipeline(stored.segmenter(), search)
+            search = searches.compiled_search(
+                replace(stored, weights=weights), torch.get_num_threads()
+            )
+        pipeline = searches.pipeline(stored, search or BeamSearch(network, searches.rules(stored)))
         outputs = [
             best.text for best, *_ in pipeline.run(sources, 1, 1, stored.statistics.tokenized)
         ]

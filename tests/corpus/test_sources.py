@@ -13,8 +13,8 @@ import nmt
 from nmt.corpus import catalogue
 from nmt.corpus.batching import Batches
 from nmt.corpus.cleaning import PairStatus, ParallelCorpus, source_key
-from nmt.corpus.sources import read_held_out
-from nmt.formats.base import Choices
+from nmt.corpus.sources import CorpusSpec, read_corpus
+from nmt.formats.base import Choices, Entry
 
 
 @pytest.fixture
@@ -82,9 +82,9 @@ def test_a_data_set_brings_its_own_splits(tmp_path, monkeypatch):
 
 def test_held_out_pairs_share_no_source_with_training(tmp_path):
     again = [(source.upper().rstrip("."), "Another " + target) for source, target in PAIRS[:300]]
-    corpus = ParallelCorpus(PAIRS[:300] + again, tmp_path)
+    corpus = ParallelCorpus((Entry(*pair, "x", 1) for pair in PAIRS[:300] + again), tmp_path)
     held = corpus.hold_out(PairStatus.TEST, 20) + corpus.hold_out(PairStatus.VALID, 20)
-    keys = {source_key(source) for source, _ in held}
+    keys = {source_key(source) for source, *_ in held}
     assert len(keys) == 40
     assert keys.isdisjoint(source_key(source) for source, _ in corpus.read(corpus.rows()))
     assert corpus.left_out() == {"source held out": 40}
@@ -96,7 +96,9 @@ def test_left_out_pairs_are_counted_and_listed(tmp_path):
     options = {"valid": PAIRS[98:104], "epochs": 1, "model": TINY, "listener": notes.append}
     results = nmt.train(PAIRS[:100] + bad, tmp_path, **options).results
     assert results["left_out"] == {"empty": 1, "duplicate": 1, "overlong": 1, "mismatched": 1}
-    assert (tmp_path / "left-out.tsv").read_text("utf-8").splitlines()[1] == "101\tempty\t\t'=x"
+    assert (tmp_path / "left-out.tsv").read_text("utf-8").splitlines()[
+        1
+    ] == "the list\t101\tempty\t\t'=x"
     said = " ".join(getattr(note, "text", "") for note in notes)
     assert "2 of the 6 validation sources overlap" in said
     assert PAIRS[0][1] in said
@@ -121,6 +123,9 @@ def pipe(text):
 
 def test_two_pipes_are_a_corpus_and_a_piped_table_is_refused():
     sides = [pipe("Hund\nKatze\n"), pipe("dog\ncat\n")]
-    assert read_held_out(sides, Choices(), "utf-8", "test") == [("Hund", "dog"), ("Katze", "cat")]
+    assert list(read_corpus(CorpusSpec.of(sides), Choices(), "utf-8").pairs) == [
+        ("Hund", "dog"),
+        ("Katze", "cat"),
+    ]
     with pytest.raises(nmt.DataError, match="is a pipe"):
-        read_held_out(pipe("Hund\tdog\nKatze\tcat\n"), Choices(), "utf-8", "test")
+        read_corpus(CorpusSpec.of(pipe("Hund\tdog\nKatze\tcat\n")), Choices(), "utf-8")

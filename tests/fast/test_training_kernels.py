@@ -17,7 +17,7 @@ TOLERANCE = {"float32": 1e-4, "int16": 2e-2, "bfloat16": 5e-2}
 
 @pytest.fixture(params=["float32", "int16", "bfloat16"])
 def arithmetic(request):
-    if request.param == "bfloat16" and not torch.cpu._is_avx512_bf16_supported():
+    if request.param == "bfloat16" and not torch.cpu._is_avx512_bf16_supported():  # noqa: SLF001
         pytest.skip("this processor has no bfloat16")
     kernels = training_kernels(request.param)
     assert isinstance(kernels, Kernels)

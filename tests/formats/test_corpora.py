@@ -6,7 +6,7 @@ import zipfile
 import openpyxl
 import pytest
 
-from nmt.corpus.sources import read_corpus
+from nmt.corpus.sources import CorpusSpec, read_corpus
 from nmt.errors import DataError, NmtError
 from nmt.formats.base import Choices
 from nmt.text.symbols import normalize
@@ -65,7 +65,10 @@ FORMS = {
 
 
 def read(corpus, choices=DE_EN):
-    return [tuple(map(normalize, pair)) for pair in read_corpus(corpus, choices, "utf-8").pairs]
+    return [
+        tuple(map(normalize, pair))
+        for pair in read_corpus(CorpusSpec.of(corpus), choices, "utf-8").pairs
+    ]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -155,4 +158,4 @@ def test_archives_as_downloaded(data, name, choices, count):
 def test_the_sample_files(data):
     for path in (data / "formats").iterdir():
         if path.suffix != ".srt":
-            assert any(source for source, _ in read(path, Choices()))
+            assert any(source and target != source for source, target in read(path, Choices()))

@@ -1,4 +1,5 @@
 import csv
+import os
 import re
 import shutil
 import subprocess
@@ -64,7 +65,7 @@ def through(translator, tmp_path):
 
 
 def check_with_gettext(text):
-    if not shutil.which("msgfmt"):
+    if not shutil.which("msgfmt") and not os.environ.get("CI"):
         pytest.skip("gettext is not installed")
     command = ["msgfmt", "--check", "--use-fuzzy", "-o", "-", "-"]
     result = subprocess.run(command, input=text.encode(), capture_output=True)

@@ -1,12 +1,17 @@
 import math
 import subprocess
 import sys
+import tracemalloc
+import unicodedata
 
 import pytest
-from helpers import ENGLISH, records, write_lines
+from helpers import ENGLISH, GERMAN, records, write_lines
+from sacrebleu.metrics import BLEU, CHRF
+from sacrebleu.significance import PairedTest
 
 import nmt
 from nmt.metrics.perplexity import Likelihood
+from nmt.metrics.scores import score_systems
 
 
 @pytest.mark.parametrize(
@@ -74,3 +79,35 @@ def test_help_scores_and_ngrams_need_no_torch(tmp_path):
         imports = subprocess.run([*python, *command], capture_output=True, check=True).stderr
         assert b"nmt.cli" in imports
         assert b" torch" not in imports
+
+
+def test_the_bootstrap_is_sacrebleus():
+    truth = ENGLISH[:701]
+    systems = [ENGLISH[:n] + ENGLISH[1000 + n : 1701] for n in (500, 495, 300)]
+    metrics = {"BLEU": BLEU(references=[truth]), "chrF2": CHRF(references=[truth])}
+    named = [(str(index), lines) for index, lines in enumerate(systems)]
+    signatures, theirs = PairedTest(named, metrics, None, "bs")()
+    for ours, b, c in zip(
+        score_systems(systems, [truth], "13a"), theirs["BLEU"], theirs["chrF2"], strict=True
+    ):
+        assert (ours.bleu, ours.chrf) == (b.score, c.score)
+        assert (ours.bleu_margin, ours.chrf_margin) == pytest.approx((b.ci, c.ci), abs=1e-3)
+        assert (ours.p_value, ours.chrf_p_value) == (b.p_value, c.p_value)
+        assert [ours.signature, ours.chrf_signature] == list(map(str, signatures.values()))
+
+
+def test_memory_grows_by_a_few_numbers_for_each_line():
+    tracemalloc.start()
+    score_systems([ENGLISH, ENGLISH[::-1]], [ENGLISH], "none")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 25e6  # sacrebleu's own resamples of these 3,000 lines take 216 MB.
+
+
+def test_decomposed_text_scores_as_in_sacrebleu_with_a_warning(cli, tmp_path):
+    decomposed = [unicodedata.normalize("NFD", line) for line in GERMAN[:50]]
+    files = [write_lines(tmp_path / name, x) for name, x in (("a", decomposed), ("b", GERMAN[:50]))]
+    (found,) = records(cli("score", files[0], "--ref", files[1], "--json"))
+    assert found["bleu"] == BLEU().corpus_score(decomposed, [GERMAN[:50]]).score < 90
+    assert "NFD" in cli.errors
+    assert nmt.score(decomposed, decomposed).note is None

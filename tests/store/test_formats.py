@@ -18,8 +18,9 @@ def test_a_translator_of_format_1(cli, tmp_path):
     model = nmt.Translator.load(STORED / "translator", exact=True)
     assert model.score(SOURCES, TARGETS) == pytest.approx(EXPECTED["scores"], abs=1e-3)
     assert model.translate(SOURCES) == EXPECTED["translations"]
-    assert all(nmt.Translator.load(STORED / "translator").translate(SOURCES))
+    assert nmt.Translator.load(STORED / "translator").translate(SOURCES) == EXPECTED["translations"]
     cli("report", STORED / "translator", STORED / "rnn", "-o", tmp_path / "x.html")
+    assert f"{model.results['valid']['bleu']:.2f} ±" in (tmp_path / "x.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize("kind", ["ngram", "window", "rnn"])

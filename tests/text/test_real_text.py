@@ -66,7 +66,7 @@ def test_a_long_line_is_not_cut_short(translator, as_is):
         assert max(map(len, sources)) <= 200
         return [[Hypothesis(list(source), -1.0)] for source in sources]
 
-    ((echoed,),) = replace(translator._pipeline, search=echo).run([line], 1, 1, as_is)
+    ((echoed,),) = replace(translator.pipeline, search=echo).run([line], 1, 1, as_is)
     assert echoed.text == line
 
 

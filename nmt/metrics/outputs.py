@@ -1,36 +1,12 @@
-"""`nmt.score`: BLEU and chrF for anyone's translations."""
+"""Scoring any system's output files against reference files."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import cast
 
 from nmt.errors import DataError
 from nmt.files import Input, PathLike, read_lines
 from nmt.formats.plain import file_language
 from nmt.metrics.scores import Scores, score_systems, tokenizer_for
-
-References = Sequence[str] | Sequence[Sequence[str]]
-
-
-def as_reference_sets(references: References) -> list[list[str]]:
-    if isinstance(references, str):
-        return [[references]]
-    if all(isinstance(item, str) for item in references):
-        return [list(cast(Sequence[str], references))]
-    return [list(lines) for lines in references]
-
-
-def score(
-    translations: Sequence[str],
-    references: References,
-    *,
-    target_lang: str | None = None,
-    tokenize: str | None = None,
-) -> Scores:
-    """`references` is one translation of all the lines, or a list of such."""
-    sets = as_reference_sets(references)
-    lines = [translations] if isinstance(translations, str) else translations
-    return score_systems([lines], sets, tokenize or tokenizer_for(target_lang, sets[0]))[0]
 
 
 def score_files(

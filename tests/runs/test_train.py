@@ -5,9 +5,9 @@ import pytest
 from helpers import ENGLISH, GERMAN, PAIRS, TINY, records, same_weights, write_lines, write_pairs
 
 import nmt
-from nmt.api import recipes
 from nmt.config import ModelConfig, TrainingConfig
 from nmt.corpus import catalogue
+from nmt.runs import recipes
 
 
 def test_it_learns_and_its_scores_are_those_of_evaluate(cli, model, translator):
@@ -22,8 +22,9 @@ def test_it_learns_and_its_scores_are_those_of_evaluate(cli, model, translator):
 
 
 def test_a_hundred_pairs_need_no_settings_and_print_nothing(tmp_path, capfd):
-    model = nmt.train(PAIRS[:100], tmp_path, minutes=0.05)
-    assert model.translate("Ein Hund.")
+    model = nmt.train(PAIRS[:100], tmp_path)
+    words = set(model.translate(GERMAN[0]).rstrip(".").split())
+    assert words & set(" ".join(ENGLISH).split())
     assert model.results["pairs"] == 95
     assert capfd.readouterr() == ("", "")
 
@@ -40,7 +41,7 @@ def test_the_default_budget_is_said(cli, tmp_path):
     ]
     cli("train", "--train", *files, "--out", tmp_path / "run", *switches)
     assert "No budget was given" in cli.errors
-    assert nmt.Translator.load(tmp_path / "run")._stored.config.layers == 1
+    assert nmt.Translator.load(tmp_path / "run").stored.config.layers == 1
 
 
 def test_saved_forms_train_the_same_model(tmp_path):
@@ -95,14 +96,14 @@ def test_variants_are_trained_in_turn_and_flags_override_a_recipe(cli, tmp_path)
     first, second = records(cli(*command, "--json"))
     assert (first["model"], second["model"]) == ("z", "a")
     assert second["p_value"] > 0
-    assert not nmt.Translator.load(tmp_path / "runs/z")._stored.config.attention
+    assert not nmt.Translator.load(tmp_path / "runs/z").stored.config.attention
     assert "±" in cli(*command)
     assert "--variant z" in (tmp_path / "runs/report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize("name", recipes.built_in())
 def test_built_in_recipes_name_known_files_and_settings(name):
-    values = recipes._load(name)
+    values = recipes.load(name)
     for split in values.keys() & {"train", "valid", "test"}:
         for file in values[split] if isinstance(values[split], list) else [values[split]]:
             assert file.removeprefix("data:") in catalogue.entries()
@@ -112,6 +113,6 @@ def test_built_in_recipes_name_known_files_and_settings(name):
 
 
 def test_classic_is_the_five_extensions_without_attention():
-    config = ModelConfig.of(recipes._load("classic")["model"])
+    config = ModelConfig.of(recipes.load("classic")["model"])
     assert config.bidirectional and config.reverse_source and config.layers > 1
     assert config.feed_summary and config.separate_weights and not config.attention

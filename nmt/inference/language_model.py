@@ -2,31 +2,28 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
-from nmt.api.runs import check_threads, checked_lines
-from nmt.config import Sampling, check_number, suggestion
+from nmt.config import Kind, Sampling, Units, check_number, suggestion
 from nmt.corpus.store import Sentences
 from nmt.errors import ConfigError, DataError
-from nmt.files import PathLike, refuse_overwrite, replacing
+from nmt.files import PathLike
+from nmt.inference import health
+from nmt.inference.options import checked_lines
+from nmt.inference.predictors import PREDICTORS, Predictor
+from nmt.machine import Machine, needing_memory
 from nmt.metrics.perplexity import Likelihood
-from nmt.ngram import arpa
-from nmt.ngram.model import NgramModel
+from nmt.output import refuse_overwrite, replacing
 from nmt.search.sampling import sample
 from nmt.store.folder import WEIGHTS, Folder
 from nmt.store.language import StoredLanguageModel, size_on_disk
-from nmt.store.run import RESULTS
 from nmt.text.symbols import UNK, normalize
 from nmt.text.units import MARKERS
-
-if TYPE_CHECKING:
-    from nmt.models.scoring import LanguageNetwork
 
 _MEANINGLESS = (
     "Stupid backoff gives scores that do not sum to one, so a perplexity would be meaningless."
@@ -56,30 +53,16 @@ class TextScores:
         return {key: None if value == math.inf else value for key, value in vars(self).items()}
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class LanguageModel:
-    """Use `load`. `results` holds what training measured."""
+    """Use `load`. `results` holds what training measured, and `warnings` what is doubtful."""
 
-    def __init__(
-        self, stored: StoredLanguageModel, folder: Folder, device: str, threads: int | None
-    ) -> None:
-        self._stored, self._folder, self._threads = stored, folder, threads
-        self.kind, self.units = stored.config.kind, stored.config.units
-        self.mode: str = stored.config.mode if self.kind == "rnn" else "sentences"
-        self.mode += "+cache" * bool(stored.config.cache)
-        self.results: dict[str, Any] = folder.read_json(RESULTS) if folder.has(RESULTS) else {}
-        self._stupid = self.kind == "ngram" and stored.config.smoothing == "stupid-backoff"
-        self._predictor: NgramModel | LanguageNetwork
-        if self.kind == "ngram":
-            with folder.reading(WEIGHTS):
-                self._predictor = stored.ngrams()
-        else:
-            from nmt.fast.arithmetic import pick_device
-            from nmt.models import scoring as inference
-
-            place = pick_device(device)
-            with folder.reading(WEIGHTS):
-                parts = (stored.config, stored.network, stored.weights)
-                self._predictor = inference.LanguageNetwork.of(*parts, place)
+    stored: StoredLanguageModel
+    predictor: Predictor
+    size_on_disk: int
+    results: dict[str, Any] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+    files: tuple[Path, ...] = ()
 
     @classmethod
     def load(
@@ -91,45 +74,39 @@ class LanguageModel:
         encoding: str = "utf-8",
     ) -> Self:
         """Open a model folder, or an ARPA file in this encoding."""
-        check_threads(threads)
-        folder = Folder(path)
+        machine, folder = Machine(device, threads), Folder(path)
         if folder.path.is_file():
-            return cls(
-                StoredLanguageModel.read_arpa(folder.path, encoding), folder, device, threads
-            )
-        return cls(StoredLanguageModel.read(folder), folder, device, threads)
+            stored = StoredLanguageModel.read_arpa(folder.path, encoding)
+        else:
+            stored = StoredLanguageModel.read(folder)
+        with folder.reading(WEIGHTS):
+            predictor = PREDICTORS[stored.config.kind](stored, machine)
+        warnings, files = tuple(health.unfinished(folder)), tuple(folder.files())
+        return cls(stored, predictor, size_on_disk(folder), folder.results(), warnings, files)
+
+    @property
+    def kind(self) -> Kind | None:
+        return self.stored.config.kind
+
+    @property
+    def units(self) -> Units | None:
+        return self.stored.config.units
+
+    @property
+    def mode(self) -> str:
+        """How it reads a text, unless it is told otherwise."""
+        return self.predictor.mode(None)
 
     def describe(self) -> dict[str, Any]:
         """What the model is, and what it costs. An n-gram model's parameters are its n-grams."""
-        config, predictor = self._stored.config, self._predictor
-        facts: dict[str, Any] = {"kind": self.kind, "units": self.units}
-        if isinstance(predictor, NgramModel):
-            method = "ARPA" if self._folder.path.is_file() else config.smoothing
-            facts |= {"label": f"{config.order}-gram, {method}", "ngrams": predictor.sizes()}
-            facts["parameters"] = sum(predictor.sizes())
-        else:
-            rnn = f"RNN, {self._stored.network.cell}"
-            facts["label"] = rnn if self.kind == "rnn" else f"window of {config.order - 1}"
-            facts["parameters"] = sum(array.size for array in self._stored.weights.values())
-        return facts | {"bytes": size_on_disk(self._folder)}
-
-    def _torch_threads(self) -> AbstractContextManager[None]:
-        if self.kind == "ngram":
-            return nullcontext()
-        from nmt.fast.arithmetic import using_threads
-
-        return using_threads(self._threads)
+        own = self.predictor.describe()
+        return {"kind": self.kind, "units": self.units, **own, "bytes": self.size_on_disk}
 
     def _read(self, texts: list[str], mode: str) -> tuple[Sentences, np.ndarray]:
         """The tokens, and the log-probability of each and of each line's end."""
-        sentences = Sentences.of(self._stored.vocabulary.encode_all(texts))
-        with self._torch_threads():
-            if mode != "sentences" and not isinstance(self._predictor, NgramModel):
-                from nmt.models.cache import Cache
-
-                cache = Cache(self._stored.config) if mode == "stream+cache" else None
-                return sentences, self._predictor.stream_log_probs(sentences, cache=cache)
-            return sentences, self._predictor.token_log_probs(sentences)
+        with needing_memory("Score the text in parts."), self.predictor.computing():
+            sentences = Sentences.of(self.stored.vocabulary.encode_all(texts))
+            return sentences, self.predictor.log_probs(sentences, mode)
 
     def _oov(self, text: str, unknown: int) -> int:
         """A literal <unk> was made unknown by whoever prepared the text, and not by this model."""
@@ -142,7 +119,7 @@ class LanguageModel:
         words = [
             word for word in normalize(checked_lines([text])[0]).split() if word != MARKERS[UNK]
         ]
-        encoded = zip(words, self._stored.vocabulary.encode_all(words), strict=True)
+        encoded = zip(words, self.stored.vocabulary.encode_all(words), strict=True)
         return [word for word, ids in encoded if UNK in ids]
 
     def evaluate(self, lines: Iterable[str], mode: str | None = None) -> TextScores:
@@ -155,7 +132,7 @@ class LanguageModel:
             raise ConfigError(
                 f"--mode cannot be {mode}. {suggestion(mode or '', ['stream', 'sentences'])}"
             )
-        mode = mode if mode and self.kind == "rnn" else self.mode
+        mode = self.predictor.mode(mode)
         started = time.perf_counter()
         texts = _texts(lines)
         sentences, scores = self._read(texts, mode)
@@ -165,11 +142,8 @@ class LanguageModel:
             words = np.array([word == MARKERS[UNK] for x in texts for word in (*x.split(), "")])
             unknown &= ~words
         counts = (len(scores), int(unknown.sum()), mode, speed)
-        unseen = None
-        if isinstance(self._predictor, NgramModel):
-            unseen = self._predictor.unseen_share(sentences)
-            unseen = float(unknown.mean()) if self._stored.config.order == 1 else unseen
-        if self._stupid:
+        unseen = self.predictor.unseen_share(sentences, float(unknown.mean()))
+        if not self.predictor.sums_to_one:
             return TextScores(None, None, None, None, *counts, unseen, _MEANINGLESS)
         whole = Likelihood.of(scores.sum(), len(scores), texts)
         known = Likelihood.of(scores[~unknown].sum(), int((~unknown).sum()), ())
@@ -185,7 +159,7 @@ class LanguageModel:
 
     def perplexity(self, lines: Iterable[str]) -> float:
         """exp of the cross-entropy, over all tokens and each line's end."""
-        if self._stupid:
+        if not self.predictor.sums_to_one:
             raise ConfigError(f"{_MEANINGLESS} Use log_prob, or another --smoothing.")
         scores = self._read(_texts(lines), self.mode)[1]
         return Likelihood.of(scores.sum(), len(scores), ()).perplexity
@@ -199,7 +173,7 @@ class LanguageModel:
         if not texts:
             return []
         sentences, scores = self._read(texts, "sentences")
-        sizes = sentences.lengths + 1
+        sizes, meaningful = sentences.lengths + 1, self.predictor.sums_to_one
         totals, unknown = (
             np.add.reduceat(x, np.cumsum(sizes) - sizes).tolist()
             for x in (scores, 1 * (sentences.ended() == UNK))
@@ -207,7 +181,7 @@ class LanguageModel:
         return [
             {
                 "score": total,
-                "perplexity": None if self._stupid else Likelihood(total, size, 0, 0).perplexity,
+                "perplexity": Likelihood(total, size, 0, 0).perplexity if meaningful else None,
                 "tokens": size,
                 "oov": self._oov(text, count),
             }
@@ -223,11 +197,13 @@ class LanguageModel:
         if seed is not None:
             check_number("--seed", seed, int, 0)
         sampling, random = Sampling.of(settings), np.random.default_rng(seed)
-        vocabulary, text = self._stored.vocabulary, normalize(checked_lines([prompt])[0])
+        vocabulary, text = self.stored.vocabulary, normalize(checked_lines([prompt])[0])
         (given,) = vocabulary.encode_all([text])
         while True:
-            with self._torch_threads():
-                drawn = sample(self._predictor, given, vocabulary.banned_ids, sampling, random)
+            with self.predictor.computing():
+                drawn = sample(
+                    self.predictor.scorer, given, vocabulary.banned_ids, sampling, random
+                )
             # The prompt is kept as typed, though the model may have read unknown words.
             rest = vocabulary.decode(given + drawn)[len(vocabulary.decode(given)) :]
             yield normalize(text + rest)
@@ -248,10 +224,10 @@ class LanguageModel:
 
     def neighbours(self, word: str, count: int = 5) -> list[str]:
         """The tokens whose embeddings have the greatest cosine with this word's."""
-        if self.kind == "ngram":
+        vocabulary, vectors = self.stored.vocabulary, self.predictor.embeddings()
+        if vectors is None:
             raise ConfigError("An n-gram model has no embeddings: to it, no two words are alike.")
         check_number("count", count, int, 1)
-        vocabulary, vectors = self._stored.vocabulary, self._stored.weights["embedding.weight"]
         (ids,) = vocabulary.encode_all([normalize(word)])
         if len(ids) != 1 or ids[0] == UNK:
             raise DataError(
@@ -264,17 +240,25 @@ class LanguageModel:
 
     def export(self, path: PathLike) -> None:
         """Write an n-gram model as ARPA."""
-        if not isinstance(self._predictor, NgramModel):
-            raise ConfigError(f"{self._folder.path} is a neural model. ARPA holds only n-grams.")
-        if self._stupid:
-            raise ConfigError(
-                "ARPA holds probabilities, and stupid backoff's scores are none. "
-                "Train with another --smoothing."
-            )
-        refuse_overwrite(path, self._folder.files())
-        lines = arpa.lines(self._predictor, self._stored.vocabulary.pieces, self.units == "chars")
+        lines = self.predictor.arpa_lines()
+        refuse_overwrite(path, self.files)
         with replacing(Path(path)) as file:
             file.writelines(line.encode() for line in lines)
+
+
+def incomparable(models: Sequence[LanguageModel]) -> str | None:
+    """Why these models' perplexities cannot be set side by side, if that is so."""
+    if len({model.units for model in models}) > 1:
+        return (
+            "These models have different units, so their perplexities per token are not "
+            "comparable. Where no word is unknown, bits per byte and perplexity per word are."
+        )
+    if len({frozenset(model.stored.vocabulary.pieces) for model in models}) > 1:
+        return (
+            "These models have different vocabularies, so their perplexities are not comparable: "
+            "more unknown words make a text easier. --tokenizer trains on another model's."
+        )
+    return None
 
 
 def _texts(lines: Iterable[str]) -> list[str]:

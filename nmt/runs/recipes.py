@@ -2,26 +2,33 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from nmt.config import suggestion
+from nmt.config import ModelConfig, TrainingConfig, suggestion
+from nmt.runs.arguments import Arguments
 from nmt.errors import ConfigError
 from nmt.files import Input, PathLike
 from nmt.resources import bundled
 
 _FOLDER = bundled("recipes")
-_FILES = ("train", "valid", "test", "init", "tokenizer")
+_SPLITS = ("train", "valid", "test")
+_FILES = (*_SPLITS, "init", "tokenizer")
 _TABLES = ("model", "training", "variants")
 _TEXTS = ("source_lang", "target_lang", "separator", "encoding")
+# One budget replaces the other, and the user's corpus is not measured on the recipe's.
+_ALSO_OVERRIDES = {"minutes": ["epochs"], "epochs": ["minutes"], "train": ["valid", "test"]}
+
+A = TypeVar("A", bound=Arguments)
 
 
 def built_in() -> list[str]:
     return sorted(path.stem for path in _FOLDER.glob("*.toml"))
 
 
-def _load(recipe: PathLike) -> dict[str, Any]:
+def load(recipe: PathLike) -> dict[str, Any]:
     path = Path(recipe)
     if path.suffix.lower() != ".toml":
         if str(recipe) not in built_in():
@@ -48,33 +55,31 @@ def _load(recipe: PathLike) -> dict[str, Any]:
 
 def variants(recipe: PathLike | None) -> dict[str, dict[str, Any]]:
     """The model settings of each run, in a recipe that trains several."""
-    return _load(recipe).get("variants", {}) if recipe else {}
+    return load(recipe).get("variants", {}) if recipe else {}
 
 
-def apply(
-    recipe: PathLike | None, given: Mapping[str, Any], variant: str | None = None
-) -> dict[str, Any]:
-    """The arguments, with the recipe's value for each that is None.
+def apply(given: A, as_spec: Callable[[Any], Any], variant: str | None = None) -> A:
+    """The arguments, with their recipe's value for each that is None.
 
-    `model` and `training` become lists of layers, the recipe's first.
+    `as_spec` turns the names that a recipe gives for a corpus into what the arguments hold.
     """
-    values = _load(recipe) if recipe else {}
+    values = load(given.recipe) if given.recipe else {}
     offered = values.pop("variants", {})
     if variant is not None and variant not in offered:
         hint = suggestion(variant, offered) if offered else "Give a --recipe that has variants."
         raise ConfigError(f"There is no variant {variant}. {hint}")
-    for key in values.keys() - given.keys():
-        hint = suggestion(key.replace("_", "-"), (name.replace("_", "-") for name in given))
+    known = {field.name for field in fields(given)} - {"recipe", "variant", "out"}
+    for key in values.keys() - known:
+        hint = suggestion(key.replace("_", "-"), (name.replace("_", "-") for name in known))
         raise ConfigError(
-            f"The recipe {recipe} has {key}, which this command does not take. {hint}"
+            f"The recipe {given.recipe} has {key}, which this command does not take. {hint}"
         )
-    # One budget replaces the other, and the user's corpus is not measured on the recipe's.
-    replaced = {"minutes": ["epochs"], "epochs": ["minutes"], "train": ["valid", "test"]}
-    for key, others in replaced.items():
-        if given.get(key) is not None and key in values:
-            del values[key]
-        if given.get(key) is not None:
-            values = {name: value for name, value in values.items() if name not in others}
-    merged = {key: values.get(key) if value is None else value for key, value in given.items()}
-    merged["model"] = [values.get("model"), offered.get(variant), given["model"]]
-    return merged | {"training": [values.get("training"), given["training"]]}
+    model = ModelConfig.merged(values.get("model"), offered.get(variant), given.model)
+    training = TrainingConfig.merged(values.get("training"), given.training)
+    for key in known:
+        if getattr(given, key) is not None:
+            for overridden in (key, *_ALSO_OVERRIDES.get(key, ())):
+                values.pop(overridden, None)
+    values |= {split: as_spec(values[split]) for split in _SPLITS if split in values}
+    values |= {"model": model, "training": training}
+    return replace(given, **values)

@@ -1,4 +1,4 @@
-"""`nmt.write_report`: gathers what runs measured, and has it drawn as one page."""
+"""Gathers what runs measured, and has it drawn as one page."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from nmt.api.language_model import LanguageModel
-from nmt.api.translator import Translator
+from nmt.inference.language_model import LanguageModel
+from nmt.inference.translator import Translator
 from nmt.errors import ConfigError, ModelError
-from nmt.files import PathLike, refuse_overwrite, write_file
+from nmt.files import PathLike
+from nmt.output import refuse_overwrite, write_file
 from nmt.metrics.scores import bleu, score_systems, sentence_chrf, tokenizer_for
 from nmt.report.views import AttentionMap, Example, LanguageView, RunView, TranslationView
-from nmt.store.folder import CARD, LOG, Folder
-from nmt.store.run import REQUEST, RESULTS
+from nmt.store.folder import CARD, LOG, REQUEST, Folder
 from nmt.text.symbols import SPACE
 
 REPORT = "report.html"
@@ -46,7 +46,6 @@ def _folders(paths: Sequence[PathLike]) -> list[Folder]:
 
 
 def write_report(paths: Sequence[PathLike], output: PathLike) -> None:
-    """One self-contained HTML page for these runs, or folders of runs."""
     paths = [paths] if isinstance(paths, str | Path) else paths
     if not paths:
         raise ConfigError("There is nothing to report on. Give the folder of at least one run.")
@@ -62,7 +61,7 @@ def report_run(folder: Folder, results: Mapping[str, Any]) -> None:
 
 def read_runs(paths: Sequence[PathLike]) -> list[RunView]:
     folders = _folders(paths)
-    return _gather(folders, [x.read_json(RESULTS) if x.has(RESULTS) else {} for x in folders])
+    return _gather(folders, [x.results() for x in folders])
 
 
 def _write(views: list[RunView], output: PathLike) -> None:
@@ -91,7 +90,7 @@ def _gather(folders: list[Folder], results: Sequence[Mapping[str, Any]]) -> list
             translator = Translator.load(folder.path, device="cpu")
             _add_examples(view, translator, rows)
             sources, references, outputs = zip(*rows, strict=True)
-            tokenized = translator._stored.statistics.tokenized
+            tokenized = translator.stored.statistics.tokenized
             tokenize = "none" if tokenized else tokenizer_for(translator.target_lang, references)
             by_test_set[sources, references, tokenize].append((view, outputs))
     for (sources, references, tokenize), members in by_test_set.items():
@@ -126,12 +125,12 @@ def _add_examples(
     examples = [Example(*row, score) for row, score in zip(rows, scores, strict=True)]
     examples.sort(key=lambda example: (-example.chrf, -len(example.source)))
     view.best, view.worst = examples[:_EXAMPLES], examples[_EXAMPLES:][::-1][:_EXAMPLES]
-    subwords = translator._stored.subwords
-    for example in examples if translator._stored.config.attention else ():
+    subwords = translator.stored.subwords
+    for example in examples if translator.stored.config.attention else ():
         ids = subwords.encode_all([example.source, example.translation])
         if all(0 < len(side) <= _LONGEST_MAP for side in ids):
             source, target = ([subwords.pieces[i].lstrip(SPACE) for i in side] for side in ids)
-            weights = translator._network.attention(*ids).tolist()
+            weights = translator.network.attention(*ids).tolist()
             view.maps.append(AttentionMap([*source, "</s>"], [*target, "</s>"], weights))
             if len(view.maps) == _MAPS:
                 break
@@ -139,7 +138,7 @@ def _add_examples(
 
 def _language_view(model: LanguageModel, view: LanguageView) -> LanguageView:
     view.model = model.describe()
-    view.terms = (model.units, hash(frozenset(model._stored.vocabulary.pieces)))
+    view.terms = (model.units, hash(frozenset(model.stored.vocabulary.pieces)))
     if model.kind != "ngram":
-        view.neighbours = {word: model.neighbours(word) for word in model._stored.example_words()}
+        view.neighbours = {word: model.neighbours(word) for word in model.stored.example_words()}
     return view

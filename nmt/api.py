@@ -1,0 +1,233 @@
+"""The functions that `import nmt` offers. Each only hands its arguments on."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from nmt.config import ModelConfig, NetworkConfig, TrainingConfig
+from nmt.corpus.sources import Corpus, CorpusSpec, Text, TextSpec
+from nmt.events import Listener, ignore
+from nmt.files import PathLike
+from nmt.formats.base import Choices
+from nmt.inference.documents import FileOptions
+from nmt.inference.language_model import LanguageModel
+from nmt.inference.options import DecodeOptions
+from nmt.inference.paths import translate_path
+from nmt.inference.translator import Terms, Translator
+from nmt.machine import Machine
+from nmt.runs.arguments import LanguageArguments, TrainArguments
+
+if TYPE_CHECKING:  # What only some commands need is imported when they run.
+    from nmt.metrics.scores import References, Scores
+    from nmt.runs.compare import Comparison
+
+
+def train(
+    train: Corpus | None = None,
+    out: PathLike | None = None,
+    *,
+    valid: Corpus | None = None,
+    test: Corpus | None = None,
+    source_lang: str | None = None,
+    target_lang: str | None = None,
+    columns: Sequence[str | int] | None = None,
+    header: bool | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    tokenized: bool | None = None,
+    recipe: PathLike | None = None,
+    variant: str | None = None,
+    minutes: float | None = None,
+    epochs: int | None = None,
+    init: PathLike | None = None,
+    seed: int | None = None,
+    model: Mapping[str, Any] | ModelConfig | None = None,
+    training: Mapping[str, Any] | TrainingConfig | None = None,
+    device: str = "auto",
+    threads: int | None = None,
+    listener: Listener = ignore,
+) -> Translator:
+    """Train a translator into the folder `out`, or go on with the run that is there.
+
+    The arguments are the flags of `nmt train`; `model` and `training` hold the settings with
+    those prefixes. A corpus may also hold (source, target) pairs. `listener` is told
+    of progress. The result's `results` has the final scores. A recipe with variants trains each
+    into a folder of its own within `out`, and gives the last.
+    """
+    from nmt.runs import translation
+
+    given = TrainArguments(
+        train=CorpusSpec.of(train),
+        out=out,
+        valid=CorpusSpec.of(valid),
+        test=CorpusSpec.of(test),
+        source_lang=source_lang,
+        target_lang=target_lang,
+        columns=columns,
+        header=header,
+        separator=separator,
+        encoding=encoding,
+        tokenized=tokenized,
+        recipe=recipe,
+        variant=variant,
+        minutes=minutes,
+        epochs=epochs,
+        init=init,
+        seed=seed,
+        model=model,
+        training=training,
+    )
+    return translation.train(given, Machine(device, threads), listener)
+
+
+def translate_file(
+    translator: Translator,
+    input: PathLike | None = None,
+    output: PathLike | None = None,
+    *,
+    beam: int = 5,
+    nbest: int | None = None,
+    json_lines: bool = False,
+    glossary: Terms = None,
+    as_is: bool | None = None,
+    encoding: str = "utf-8",
+    target_lang: str | None = None,
+    columns: Sequence[str | int] | None = None,
+    header: bool | None = None,
+    separator: str | None = None,
+    listener: Listener = ignore,
+) -> None:
+    """The input's ending says what kind of file it is. None is standard input or output.
+
+    The output is UTF-8, and a file appears whole or not at all.
+    """
+    terms = translator.glossary(glossary, encoding)
+    options = FileOptions(
+        DecodeOptions(beam, 1 if nbest is None else nbest, as_is, terms),
+        Choices(None, target_lang, columns, header, separator),
+        encoding,
+        list_alternatives=nbest is not None,
+        json_lines=json_lines,
+    )
+    translate_path(translator, input, output, options, listener)
+
+
+def score(
+    translations: Iterable[str],
+    references: "References",
+    *,
+    target_lang: str | None = None,
+    tokenize: str | None = None,
+) -> "Scores":
+    """BLEU and chrF. `references` is one translation of all the lines, or a list of such."""
+    from nmt.metrics import scores
+
+    return scores.score(translations, references, target_lang, tokenize)
+
+
+def write_report(paths: Sequence[PathLike], output: PathLike) -> None:
+    """One self-contained HTML page for these runs, or folders of runs."""
+    from nmt.runs import reports
+
+    reports.write_report(paths, output)
+
+
+def train_lm(
+    train: Text | None = None,
+    out: PathLike | None = None,
+    *,
+    kind: str | None = None,
+    valid: Text | None = None,
+    test: Text | None = None,
+    order: int | None = None,
+    smoothing: str | None = None,
+    delta: float | None = None,
+    units: str | None = None,
+    mode: str | None = None,
+    cache: int | None = None,
+    cache_weight: float | None = None,
+    cache_sharpness: float | None = None,
+    tokenizer: PathLike | None = None,
+    encoding: str | None = None,
+    recipe: PathLike | None = None,
+    minutes: float | None = None,
+    epochs: int | None = None,
+    seed: int | None = None,
+    model: Mapping[str, Any] | NetworkConfig | None = None,
+    training: Mapping[str, Any] | TrainingConfig | None = None,
+    device: str = "auto",
+    threads: int | None = None,
+    listener: Listener = ignore,
+) -> LanguageModel:
+    """Train a language model into the folder `out`, or go on with the run that is there.
+
+    The arguments are the flags of `nmt lm train`. A text is a file, or a list of lines.
+    """
+    from nmt.runs import language
+    from nmt.runs.request import LanguageRequest
+
+    given = LanguageArguments(
+        train=TextSpec.of(train),
+        out=out,
+        kind=kind,
+        valid=TextSpec.of(valid),
+        test=TextSpec.of(test),
+        order=order,
+        smoothing=smoothing,
+        delta=delta,
+        units=units,
+        mode=mode,
+        cache=cache,
+        cache_weight=cache_weight,
+        cache_sharpness=cache_sharpness,
+        tokenizer=tokenizer,
+        encoding=encoding,
+        recipe=recipe,
+        minutes=minutes,
+        epochs=epochs,
+        seed=seed,
+        model=model,
+        training=training,
+    )
+    return language.carry_out(LanguageRequest.of(given, Machine(device, threads)), listener)
+
+
+def compare_lms(
+    train: Text | None = None,
+    out: PathLike | None = None,
+    *,
+    valid: Text | None = None,
+    test: Text | None = None,
+    units: str | None = None,
+    encoding: str | None = None,
+    recipe: PathLike | None = None,
+    minutes: float | None = None,
+    epochs: int | None = None,
+    seed: int | None = None,
+    model: Mapping[str, Any] | NetworkConfig | None = None,
+    training: Mapping[str, Any] | TrainingConfig | None = None,
+    words: Sequence[str] = (),
+    device: str = "auto",
+    threads: int | None = None,
+    listener: Listener = ignore,
+) -> "Comparison":
+    """Train n-grams, a window model and an RNN, each into a folder of its own in `out`.
+
+    The budget is each neural model's. `words` are those whose nearest neighbours are wanted.
+    """
+    from nmt.runs.compare import compare
+
+    given = LanguageArguments(
+        train=TextSpec.of(train),
+        out=out,
+        valid=TextSpec.of(valid),
+        test=TextSpec.of(test),
+        units=units,
+        encoding=encoding,
+        recipe=recipe,
+        minutes=minutes,
+        epochs=epochs,
+        seed=seed,
+        model=model,
+        training=training,
+    )
+    return compare(given, words, Machine(device, threads), listener)

@@ -1,0 +1,1 @@
+"""Using trained models. Importing this needs no torch."""

@@ -1,0 +1,119 @@
+"""Translating a file's content, from bytes to bytes. Nothing here touches a disk."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from nmt.errors import ConfigError
+from nmt.events import Listener, Note, Translated, ignore
+from nmt.files import Input
+from nmt.formats.base import Choices, Document
+from nmt.formats.documents import corpus_reader, document_reader
+from nmt.inference.options import DecodeOptions
+from nmt.inference.translator import Translator
+from nmt.search.pipeline import Translation
+from nmt.text import languages
+
+# A line of a document's text, without the white space around it.
+_LINE = re.compile(r"(\S(?:[^\n]*\S)?)")
+_LINES_AT_ONCE = 1024
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    """How a file is read and written. The last two give plain text's output another form."""
+
+    decoding: DecodeOptions = DecodeOptions()
+    choices: Choices = Choices()
+    encoding: str = "utf-8"
+    list_alternatives: bool = False
+    json_lines: bool = False
+
+
+def is_document(name: str, options: FileOptions) -> bool:
+    """A file's ending says whether it is a document or plain text. What is neither is refused."""
+    file = Input(Path(name))
+    if document_reader(file):
+        if options.list_alternatives or options.json_lines:
+            raise ConfigError(f"--nbest and --json are for plain text, and {file} is a document.")
+        return True
+    if corpus_reader(file) or file.suffix == ".zip":
+        raise ConfigError(
+            f"{file} can be trained on, but not translated. Give plain text, PO, XLIFF, SRT, "
+            "VTT, CSV or TSV."
+        )
+    if options.choices.columns:
+        raise ConfigError("--columns is for a file that ends in .csv or .tsv.")
+    return False
+
+
+def translate_bytes(
+    translator: Translator,
+    content: bytes,
+    name: str,
+    options: FileOptions = FileOptions(),
+    listener: Listener = ignore,
+) -> bytes:
+    """The translated file in UTF-8. `name` gives the format, and is what messages call the file."""
+    translator.check_languages(options.choices.source_lang, options.choices.target_lang)
+    file = Input(Path(name), options.encoding, content=content)
+    reader = document_reader(file) if is_document(name, options) else None
+    if reader is None:
+        return b"".join(translate_blocks(translator, file.blocks(), None, options, listener))
+    target_lang = options.choices.target_lang or translator.target_lang
+    choices = replace(options.choices, source_lang=translator.source_lang, target_lang=target_lang)
+    document = reader(file, choices)
+    _warn_of_languages(document, translator, listener)
+    translations = _translate_segments(translator, document.segments(), options.decoding, listener)
+    if not translations:
+        listener(Note(f"Nothing in {file} lacks a translation.", warning=True))
+    return document.render(translations).encode()
+
+
+def translate_blocks(
+    translator: Translator,
+    blocks: Iterable[list[str]],
+    total: int | None,
+    options: FileOptions,
+    listener: Listener,
+) -> Iterator[bytes]:
+    """Plain text: the output for each block of lines, as soon as that has been read."""
+    done = 0
+    for block in blocks:
+        results = translator.decode(block, options.decoding)
+        yield "".join(_output_line(found, options) + "\n" for found in results).encode()
+        listener(Translated(done := done + len(block), total))
+
+
+def _output_line(found: list[Translation], options: FileOptions) -> str:
+    if not options.json_lines:
+        return "\t".join(translation.text for translation in found)
+    records = [{"translation": x.text, "score": x.score} for x in found]
+    more = {"nbest": records} if options.list_alternatives else {}
+    return json.dumps(records[0] | more, ensure_ascii=False)
+
+
+def _warn_of_languages(document: Document, translator: Translator, listener: Listener) -> None:
+    declared = getattr(document, "languages", (None, None))
+    ours = (translator.source_lang, translator.target_lang)
+    for side, theirs, mine in zip(("source", "target"), declared, ours, strict=True):
+        if theirs and mine and not languages.matching(theirs, [mine]):
+            text = f"The document's {side} language is {theirs}, and the model's is {mine}."
+            listener(Note(text, warning=True))
+
+
+def _translate_segments(
+    translator: Translator, segments: list[str], options: DecodeOptions, listener: Listener
+) -> list[str]:
+    """Line breaks and the white space at their sides stay, as gettext's checks require."""
+    parts = [_LINE.split(segment) for segment in segments]
+    lines = list(dict.fromkeys(line for pieces in parts for line in pieces[1::2]))
+    done: dict[str, str] = {}
+    for at in range(0, len(lines), _LINES_AT_ONCE):
+        block = lines[at : at + _LINES_AT_ONCE]
+        results = translator.decode(block, options)
+        done |= {line: found[0].text for line, found in zip(block, results, strict=True)}
+        listener(Translated(len(done), len(lines)))
+    return ["".join(done.get(piece, piece) for piece in pieces) for pieces in parts]

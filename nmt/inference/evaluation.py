@@ -1,0 +1,67 @@
+"""Measuring a translator: BLEU and chrF of its output, and the perplexity of references."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from nmt.corpus.store import Sentences
+from nmt.errors import DataError
+from nmt.formats.base import Entry
+from nmt.metrics.perplexity import Likelihood
+from nmt.store.translation import TranslationModel
+from nmt.text.subwords import Subwords
+from nmt.text.symbols import normalize
+
+if TYPE_CHECKING:
+    from nmt.metrics.scores import Scores
+
+MAX_SCORED_TOKENS = 5000
+_TOO_LONG = (
+    f"has more subwords than the {MAX_SCORED_TOKENS:,} that can be scored. "
+    "Put each sentence on its own line."
+)
+
+
+def encode(lines: Iterable[str], subwords: Subwords) -> Sentences:
+    sentences = Sentences.of(subwords.encode_all([normalize(line) for line in lines]))
+    if len(sentences) and sentences.lengths.max() > MAX_SCORED_TOKENS:
+        raise DataError(f"Line {sentences.lengths.argmax() + 1} {_TOO_LONG}")
+    return sentences
+
+
+def refuse_overlong(entries: Iterable[Entry], subwords: Subwords) -> None:
+    """The refusal of `encode`, with the file and the line, before any work is done."""
+    for source, target, file, line in entries:
+        if max(len(subwords.encode(normalize(x))) for x in (source, target)) > MAX_SCORED_TOKENS:
+            raise DataError(f"{file}, line {line}: it {_TOO_LONG}")
+
+
+def measure(
+    model: TranslationModel,
+    translations: Sequence[str],
+    references: Sequence[Sequence[str]],
+    log_prob: float,
+    tokenize: str | None,
+) -> "Scores":
+    """`log_prob` is that of the first references.
+
+    A model writes composed Unicode, so references are composed too, and the signature says so.
+    """
+    from nmt.metrics.scores import score_systems, tokenizer_for  # sacrebleu is slow to import.
+
+    composed = [[unicodedata.normalize("NFC", line) for line in lines] for lines in references]
+    usual = "none" if model.statistics.tokenized else tokenizer_for(model.target_lang, composed[0])
+    (scores,) = score_systems([translations], composed, tokenize or usual)
+    if composed != [list(lines) for lines in references]:
+        scores = replace(
+            scores,
+            signature=scores.signature + "|refs:nfc",
+            chrf_signature=scores.chrf_signature + "|refs:nfc",
+            note="The references have decomposed Unicode, and were composed (NFC) as the model's "
+            "output is. sacrebleu, given them as they are, may score lower.",
+        )
+    tokens = encode(composed[0], model.subwords).lengths.sum() + len(translations)
+    texts = map(normalize, composed[0])
+    likelihood: Any = Likelihood.of(log_prob, tokens, texts, usual in ("none", "13a")).as_dict()
+    return replace(scores, **likelihood)

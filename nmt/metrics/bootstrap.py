@@ -1,0 +1,83 @@
+"""sacrebleu's scores and its paired bootstrap (Koehn, 2004), in memory that stays small.
+
+sacrebleu keeps every reference's n-grams, and every resample, at once. Here each line is reduced to
+its few counts as it is read, and one resample is drawn at a time, with the same random numbers.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from sacrebleu.metrics import BLEU, CHRF
+from sacrebleu.metrics.base import Metric
+from sacrebleu.significance import estimate_ci
+
+_RESAMPLES, _SEED = 1000, 12345
+_LINES_AT_ONCE = 500
+
+
+class _Counting(Metric):
+    """A corpus's score is a function of the sums of its lines' counts."""
+
+    def counts(self, lines: Sequence[str], references: Sequence[Sequence[str]]) -> np.ndarray:
+        """[lines, counts]"""
+        blocks = (slice(at, at + _LINES_AT_ONCE) for at in range(0, len(lines), _LINES_AT_ONCE))
+        extract = self._extract_corpus_statistics
+        parts = [np.array(extract(lines[rows], [x[rows] for x in references])) for rows in blocks]
+        return np.concatenate(parts, dtype=np.float64)
+
+    def from_sums(self, sums: np.ndarray) -> float:
+        return self._compute_score_from_stats(sums.astype(int).tolist()).score
+
+
+class Bleu(BLEU, _Counting):
+    pass
+
+
+class Chrf(CHRF, _Counting):
+    pass
+
+
+class Measured(NamedTuple):
+    score: float
+    signature: str
+    margin: float | None = None
+    p_value: float | None = None
+
+
+def measure(
+    metric: Bleu | Chrf,
+    systems: Sequence[Sequence[str]],
+    references: Sequence[Sequence[str]],
+    resample: bool = False,
+) -> list[Measured]:
+    """With `resample`, each system gets a margin, and all but the first a test against that."""
+    counts = [metric.counts(lines, references) for lines in systems]
+    scores = [metric.from_sums(own.sum(0)) for own in counts]
+    signature = metric.get_signature()
+    if not resample:
+        return [Measured(score, str(signature)) for score in scores]
+    signature.update("seed", str(_SEED))
+    signature.update("bs", _RESAMPLES)
+    samples = _resample(metric, counts)
+    results = []
+    for index, (score, own) in enumerate(zip(scores, samples, strict=True)):
+        p_value = _p_value(abs(score - scores[0]), np.abs(own - samples[0])) if index else None
+        results.append(Measured(score, str(signature), float(estimate_ci(own)[1]), p_value))
+    return results
+
+
+def _resample(metric: _Counting, counts: list[np.ndarray]) -> np.ndarray:
+    """[systems, resamples]: scores on the same lines, drawn with replacement."""
+    random, lines = np.random.default_rng(_SEED), len(counts[0])
+    samples = np.empty((len(counts), _RESAMPLES))
+    for sample in samples.T:
+        drawn = np.bincount(random.choice(lines, lines), minlength=lines)
+        sample[:] = [metric.from_sums(drawn @ own) for own in counts]
+    return samples
+
+
+def _p_value(difference: float, sampled: np.ndarray) -> float:
+    """How often chance alone gives a greater difference. A tie is no evidence at all."""
+    greater = np.count_nonzero(sampled - sampled.mean() > difference)
+    return float((greater + 1) / (len(sampled) + 1)) if difference else 1.0

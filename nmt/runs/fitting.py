@@ -1,0 +1,142 @@
+"""The third stage: build a network and train it to the end of its budget. This needs torch."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+
+from nmt.config import Budget, TrainingConfig
+from nmt.corpus.store import Sentences
+from nmt.events import Listener, Note
+from nmt.fast.arithmetic import Arithmetic, keep_freed_memory
+from nmt.metrics.scores import tokenizer_for
+from nmt.models.scoring import language_model, load_weights
+from nmt.models.seq2seq import Seq2Seq
+from nmt.runs.identity import Identity
+from nmt.runs.preparing import Prepared, list_left_out
+from nmt.runs.reading import Splits
+from nmt.runs.request import Request, TrainRequest
+from nmt.store.folder import CARD, REQUEST
+from nmt.store.language import StoredLanguageModel
+from nmt.store.run import Run
+from nmt.text.symbols import EOS
+from nmt.training import language, translation
+from nmt.training.distributed import ProcessGroup
+from nmt.training.loop import Trainer
+from nmt.training.schedule import Schedule
+from nmt.training.step import Stepper
+from nmt.training.task import Task
+
+
+@dataclass(frozen=True)
+class Fitter:
+    """A folder that has been claimed, and the hardware that trains into it."""
+
+    request: Request
+    run: Run
+    identity: Identity
+    arithmetic: Arithmetic
+    processes: ProcessGroup
+    started: float
+    listener: Listener
+
+    def settle(self, training: TrainingConfig, epochs: int) -> tuple[Budget, TrainingConfig]:
+        """Record the settings, all filled in. A resumed run keeps those of its first start."""
+        budget = self.request.budget
+        if not budget.minutes and not budget.epochs:
+            budget = budget.filled(epochs=epochs)
+            text = f"No budget was given, so: {epochs} epochs. --minutes or --epochs sets another."
+            self.listener(Note(text))
+        details = {
+            "arithmetic": str(self.arithmetic),
+            "threads": torch.get_num_threads(),
+            "budget": budget.as_dict(),
+            "training": training.as_dict(),
+        }
+
+        def begin() -> tuple[Budget, TrainingConfig]:
+            self.run.begin(self.identity, self.request.provenance() | details)
+            with self.run.reading(REQUEST):
+                first = self.run.read_json(REQUEST)
+                saving = {"checkpoint_seconds": training.checkpoint_seconds}
+                return Budget.of(first["budget"]), training.of(training, first["training"], saving)
+
+        return self.processes.on_main(begin)
+
+    def train(self, task: Task, budget: Budget, training: TrainingConfig) -> dict[str, Any]:
+        """Train to the end of the budget, and say what that took."""
+        keep_freed_memory()
+        batches = budget.epochs and budget.epochs * len(task)
+        steps = batches and math.ceil(batches / training.accumulate)
+        schedule = Schedule(steps, budget.minutes and 60 * budget.minutes, self.started)
+        stepper = Stepper(task, training, self.arithmetic, self.processes, budget.seed, batches)
+        parameters = sum(weight.numel() for weight in task.model.parameters())
+        span = f"{budget.epochs} epochs" if budget.epochs else f"{budget.minutes:g} minutes"
+        self.listener(Note(f"Training {parameters:,} parameters for {span} ({self.arithmetic})."))
+        if schedule.seconds and schedule.elapsed() > schedule.seconds:
+            text = "Preparing took all of --minutes, so the model is hardly trained. Give more."
+            self.listener(Note(text, warning=True))
+        state = Trainer(stepper, schedule, self.run, self.listener).train()
+        return {
+            "parameters": parameters,
+            "steps": state.step,
+            "epochs": stepper.epoch(state.step),
+            "seconds": schedule.elapsed(),
+            "tokens_per_second": state.tokens / state.update_seconds,
+        }
+
+
+def fit_translator(
+    fitter: Fitter, request: TrainRequest, splits: Splits, data: Prepared
+) -> dict[str, Any]:
+    stored, size = data.model, len(data.model.subwords)
+    fitter.listener(Note(f"Training on {data.pairs:,} pairs, with {size:,} subwords."))
+    tokens = int(data.target.lengths.sum()) + len(data.target)
+    tuning, epochs = request.init is not None, request.budget.epochs
+    filled = translation.fill_defaults(request.training, tokens, size, tuning, epochs)
+    budget, training = fitter.settle(filled, translation.default_epochs(tokens))
+
+    def write() -> None:
+        list_left_out(splits.corpus, fitter.run, fitter.listener)
+        stored.write_all_but_weights(fitter.run)
+
+    fitter.processes.on_main(write)
+    valid = [(entry.source, entry.target) for entry in splits.valid]
+    references = [target for _, target in valid]
+    tokenize = "none" if request.tokenized else tokenizer_for(stored.target_lang, references)
+    with torch.random.fork_rng(devices=[]):  # The caller's generator is left alone.
+        torch.manual_seed(budget.seed)
+        model = Seq2Seq(stored.config)
+        if request.init:
+            load_weights(model, request.init.weights)
+        else:
+            model.embedding.start_from(stored.counts)
+        sides = (data.source, data.target)
+        task = translation.TranslationTask(
+            stored, model, sides, valid, tokenize, training, budget.seed
+        )
+        facts = fitter.train(task, budget, training)
+    return facts | {"pairs": data.pairs, "left_out": splits.corpus.left_out()}
+
+
+def fit_language_model(
+    fitter: Fitter, stored: StoredLanguageModel, text: Sentences, valid: Sentences
+) -> dict[str, Any]:
+    config, run, counts = stored.config, fitter.run, text.counts(len(stored.vocabulary))
+    counts[EOS] = len(text)
+    tokens = int(counts.sum())
+    network = language.default_network(stored.network, config.kind == "window", tokens)
+    if run.has_progress:
+        with run.reading(CARD):
+            network = network.of(run.card("language")["model"])
+    filled = language.fill_defaults(fitter.request.training, tokens, len(counts))
+    budget, training = fitter.settle(filled, language.default_epochs(tokens))
+    replace(stored, network=network).write_all_but_weights(run)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(budget.seed)
+        model = language_model(config, network)
+        model.embedding.start_from(counts)
+        stream = config.kind == "rnn" and config.mode == "stream"
+        task = language.LanguageTask(model, text, valid, counts, stream, training, budget.seed)
+        return fitter.train(task, budget, training)

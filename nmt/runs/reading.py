@@ -1,0 +1,155 @@
+"""The first stage of training a translator. Whatever can be refused is refused here."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+
+from nmt.corpus import hub, preparing
+from nmt.inference.evaluation import refuse_overlong
+from nmt.text.subwords import Subwords
+from nmt.corpus.cleaning import PairStatus, ParallelCorpus
+from nmt.corpus.sources import CorpusSpec, read_corpus, read_held_out
+from nmt.errors import DataError
+from nmt.events import Note
+from nmt.formats.base import Choices, Entry, Reading
+from nmt.output import writing
+from nmt.runs.identity import Identity, as_flags, fingerprint
+from nmt.runs.request import TrainRequest
+from nmt.text import languages
+from nmt.text.symbols import normalize
+
+_FEWEST_PAIRS = 10
+_MOST_HELD_OUT = 1000
+_PAIRS_FOR_A_TEST_SET = 20_000
+_CHARACTERS_PER_SUBWORD = 16
+
+
+@dataclass(frozen=True)
+class Splits:
+    """The training corpus, the sets that a model is measured on, and what was found in them."""
+
+    corpus: ParallelCorpus
+    valid: list[Entry]
+    test: list[Entry]
+    source_lang: str | None
+    target_lang: str | None
+    notes: list[Note]
+
+    def identity(self) -> Identity:
+        valid, test = (
+            [(normalize(entry.source), normalize(entry.target)) for entry in entries]
+            for entries in (self.valid, self.test)
+        )
+        return {
+            "--source-lang": self.source_lang,
+            "--target-lang": self.target_lang,
+            "training data": self.corpus.fingerprint,
+            "validation data": fingerprint(valid),
+            "test data": fingerprint(test or None),
+        }
+
+
+def settings_identity(request: TrainRequest) -> Identity:
+    """The part of a run's identity that is known before its data is read."""
+    init = request.init
+    weights = (init.weights[name].tobytes() for name in sorted(init.weights)) if init else None
+    return as_flags(request.budget, request.model, request.training) | {
+        "--tokenized": request.tokenized,
+        "model given as --init": fingerprint(weights),
+    }
+
+
+@contextmanager
+def read_splits(request: TrainRequest) -> Iterator[Splits]:
+    """The corpus has a scratch file, which lasts as long as this context."""
+    try:
+        reading = _training_pairs(request)
+        choices = replace(
+            request.choices, source_lang=reading.source_lang, target_lang=reading.target_lang
+        )
+        valid = _named_set(request, request.valid, "valid", choices)
+        test = _named_set(request, request.test, "test", choices)
+        with writing(request.out):
+            corpus = ParallelCorpus(reading.entries, request.out)
+    finally:
+        hub.forget()
+    with closing(corpus):
+        yield _split(request, corpus, valid, test, choices)
+
+
+def _training_pairs(request: TrainRequest) -> Reading:
+    """With --init, a corpus that has the model's languages is read in the model's direction."""
+    choices, init = request.choices, request.init
+    if not init or choices.source_lang or choices.target_lang or choices.columns:
+        return read_corpus(request.train, choices, request.encoding)
+    own = replace(choices, source_lang=init.source_lang, target_lang=init.target_lang)
+    try:
+        reading = read_corpus(request.train, choices, request.encoding)
+    except DataError:  # Such as a memory of three languages, which doesn't say which two to take.
+        return read_corpus(request.train, own, request.encoding)
+    crossed = ((reading.source_lang, init.target_lang), (reading.target_lang, init.source_lang))
+    alike = [languages.matching(theirs, [ours]) for theirs, ours in crossed if theirs and ours]
+    return read_corpus(request.train, own, request.encoding) if alike and all(alike) else reading
+
+
+def _named_set(
+    request: TrainRequest, named: CorpusSpec | None, split: str, choices: Choices
+) -> list[Entry]:
+    """The set that the user named, or else that of a data set with splits of its own."""
+    if named is None:
+        names = tuple(name for name in request.train.data_sets if hub.find_split(name, split))
+        named = CorpusSpec(names) if names else None
+    return read_held_out(named, choices, request.encoding, split) if named else []
+
+
+def _split(
+    request: TrainRequest,
+    corpus: ParallelCorpus,
+    valid: list[Entry],
+    test: list[Entry],
+    choices: Choices,
+) -> Splits:
+    """Leave out what cannot be trained on, and hold out the sets that were not named."""
+    corpus.filter_by_length(_CHARACTERS_PER_SUBWORD * request.training.max_length)
+    usable = len(corpus.rows())
+    if usable < _FEWEST_PAIRS:
+        reasons = "".join(f", {count} {reason}" for reason, count in corpus.left_out().items())
+        raise DataError(
+            f"{request.train} has {usable} usable pairs{reasons}. Training needs at least "
+            f"{_FEWEST_PAIRS}, and thousands to be of use."
+        )
+    first = next(corpus.read(corpus.rows()[:1]))
+    sides = (choices.source_lang or "source", choices.target_lang or "target")
+    shown = "".join(f"\n  {side}: {text[:200]}" for side, text in zip(sides, first, strict=True))
+    notes = [Note(f"Read {len(corpus.statuses):,} pairs. The first is:{shown}")]
+
+    named = {"validation": bool(valid), "test": bool(test)}
+    count = min(_MOST_HELD_OUT, max(2, usable // 20))
+    if not valid and not test and usable >= _PAIRS_FOR_A_TEST_SET:
+        test = corpus.hold_out(PairStatus.TEST, count)
+    valid = valid or corpus.hold_out(PairStatus.VALID, count)
+    if not valid:
+        raise DataError("All pairs have the same source. Check the order of the columns.")
+    for title, entries in (("validation", valid), ("test", test)):
+        if entries and not named[title]:
+            notes.append(Note(f"Held out {len(entries):,} pairs as the {title} set."))
+        elif shared := corpus.overlap(entries):
+            text = f"{shared:,} of the {len(entries):,} {title} sources overlap the training data"
+            notes.append(Note(f"{text}, which flatters the scores on that set.", warning=True))
+    return Splits(corpus, valid, test, choices.source_lang, choices.target_lang, notes)
+
+
+def choose_subwords(request: TrainRequest, splits: Splits, resumed: Subwords | None) -> Subwords:
+    """The vocabulary belongs to this stage because the limits on length are counted in subwords."""
+    subwords = resumed or (request.init.subwords if request.init else None)
+    sample = preparing.sample_of(splits.corpus)
+    if subwords is None:
+        subwords = preparing.learn_subwords(splits.corpus, sample, request.model.vocabulary)
+    most = request.training.max_length
+    if not any(max(map(len, subwords.encode_all(pair))) <= most for pair in sample[:10_000]):
+        raise DataError(
+            f"Every pair is longer than {most} subwords. Put one sentence on each line, "
+            "or raise --training.max-length."
+        )
+    refuse_overlong(splits.valid + splits.test, subwords)
+    return subwords
