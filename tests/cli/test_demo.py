@@ -2,7 +2,7 @@ import re
 
 
 def test_the_demo_learns_and_compares(cli, tmp_path):
-    output = cli("demo", "--out", tmp_path)
+    output = cli("demo", "--out", tmp_path, "--device", "cpu", "--threads", 1)
     assert "synthetic" in output
     assert float(re.search(r"Test: BLEU ([\d.]+)", output)[1]) > 90
     perplexity = dict(re.findall(r"^(\S+) .* (?:sentences|stream) +([\d.]+)", output, re.MULTILINE))
