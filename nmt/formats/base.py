@@ -64,15 +64,35 @@ def _words(heading: str) -> list[str]:
     return re.findall(r"[^\W_]+", heading.casefold())
 
 
-def heading_language(heading: str) -> str | None:
-    """The language code in a heading such as de-DE, German, text_de or English (US)."""
-    if languages.named_by(heading):
-        return heading.strip() if re.search("[-_]", heading) else languages.primary(heading)
+def _named(heading: str) -> languages.Named | None:
+    """The language in a heading such as de-DE, German, text_de or English (US)."""
+    if whole := languages.named_by(heading):
+        return whole._replace(code=heading.strip()) if re.search("[-_]", heading) else whole
     words = [w for w in _words(re.sub(r"\(\w\w\)", "", heading)) if w not in _PLAIN_WORDS]
     words = [word for word in words if word not in _SOURCE_WORDS | _TARGET_WORDS]
     if len(words) == 1 and words[0] not in _COUNTERS and not re.search(r"[.!?,]", heading):
         return languages.named_by(words[0])
     return None
+
+
+def heading_languages(
+    headings: Sequence[str], choices: Choices, doubtful: bool = True
+) -> list[str | None]:
+    """Each heading's language.
+
+    One that is not sure counts if the user asked for it, or, if `doubtful` ones are allowed, where
+    the sure ones don't make a pair.
+    """
+    found = [_named(heading) for heading in headings]
+    wanted = [code for code in (choices.source_lang, choices.target_lang) if code]
+    sure = sum(
+        x.sure for x, h in zip(found, headings, strict=True) if x and h.casefold() not in _COUNTERS
+    )
+    lenient = doubtful and sure < 2
+    return [
+        x.code if x and (x.sure or lenient or languages.matching(x.code, wanted)) else None
+        for x in found
+    ]
 
 
 def _role(heading: str) -> int | None:
@@ -85,20 +105,24 @@ def _role(heading: str) -> int | None:
     return 0 if words & _SOURCE_WORDS and rest <= _SOURCE_WORDS else None
 
 
-def looks_like_header(cells: Sequence[str], choices: Choices) -> bool:
+def looks_like_header(cells: Sequence[str], choices: Choices, word_list: bool) -> bool:
+    """In a `word_list`, a row such as `dog,cat` is data, though each is a language's code."""
     folded = [cell.strip().casefold() for cell in cells]
     names = [str(c).casefold() for c in choices.columns or () if not str(c).isdecimal()]
     if names:
         return any(name in folded for name in names) or _find_language(names[0], cells) is not None
     wanted = [languages.tag(x) for x in (choices.source_lang, choices.target_lang) if x]
-    found = {languages.tag(x) for x in map(heading_language, cells) if x} | {*wanted} & {*folded}
+    found = {languages.tag(x) for x in heading_languages(cells, choices, not word_list) if x} | {
+        *wanted
+    } & {*folded}
     roles = {_role(cell) for cell in cells} - {None}
     plain = {cell for cell in folded if cell in _PLAIN_WORDS | {"id", "key"}}
     return len(found - plain) + len(roles) + len(plain) >= 2
 
 
 def _find_language(code: str, headings: Sequence[str]) -> int | None:
-    found = languages.matching(code, [heading_language(h) or h for h in headings])
+    codes = heading_languages(headings, Choices(code))
+    found = languages.matching(code, [own or h for own, h in zip(codes, headings, strict=True)])
     return found[0] if len(found) == 1 else None
 
 
@@ -130,7 +154,7 @@ def pick_sides(
     headings: Sequence[str], choices: Choices, where: str, texts: Iterable[int] | None = None
 ) -> Sides:
     """Source and target among named columns. `texts` are those that hold text, not ids."""
-    codes = [heading_language(heading) for heading in headings]
+    codes = heading_languages(headings, choices)
     wanted = (choices.source_lang, choices.target_lang)
     candidates = list(range(len(headings)) if texts is None else texts)
     named = [i for i, code in enumerate(codes) if code]

@@ -9,19 +9,33 @@ from nmt.formats.base import Choices, Entry, Reading, oriented
 from nmt.text import languages
 
 
-def file_language(file: Input) -> str | None:
-    """The language in a name such as train.de, train.de.txt or de.txt."""
+def _named(file: Input) -> languages.Named | None:
     parts = file.name.name.lower().removesuffix(".txt").split(".")
     return languages.named_by(parts[-1])
+
+
+def file_language(file: Input) -> str | None:
+    """The language in a name such as train.de, train.de.txt or de.txt."""
+    named = _named(file)
+    return named.code if named else None
 
 
 def read(source: Input, target: Input, choices: Choices) -> Reading:
     for file in (source, target):
         if not file.path.is_fifo():  # A missing file is refused before the corpus is read.
             file.head()
-    first, second = file_language(source), file_language(target)
-    if not first or not second or first == second:
-        first = second = None
+    wanted = [code for code in (choices.source_lang, choices.target_lang) if code]
+    found = [_named(source), _named(target)]
+    codes = [named.code if named else None for named in found]
+    if codes[0] == codes[1]:
+        codes = [None, None]
+    for side, named in enumerate(found):
+        if named and not languages.matching(named.code, wanted):
+            # Alone, one ending may be a language by chance. And a flag wins over a doubtful one.
+            taken = any(x and languages.matching(x.code, wanted) for x in found)
+            if None in found or (not named.sure and len(wanted) > taken):
+                codes[side] = None
+    first, second = codes
     return oriented(_entries(source, target), first, second, choices, f"{source} with {target}")
 
 

@@ -16,7 +16,7 @@ from nmt.formats.base import (
     Entry,
     Reading,
     find_column,
-    heading_language,
+    heading_languages,
     looks_like_header,
     pick_sides,
 )
@@ -32,6 +32,11 @@ def _filled(row: Row) -> int:
     return sum(bool(cell.strip()) for cell in row.cells)
 
 
+def _is_word_list(rows: list[Row]) -> bool:
+    """Is it mostly single words, any of which might look like a language's code?"""
+    return 2 * sum(all(len(cell.split()) < 2 for cell in row.cells) for row in rows) > len(rows)
+
+
 class Table:
     """Rows sorted into titles, a header if there is one, and data."""
 
@@ -44,8 +49,11 @@ class Table:
         self.width = Counter(len(row.cells) for row in reversed(head)).most_common(1)[0][0]
         full = min(self.width, max(2, Counter(map(_filled, head)).most_common(1)[0][0]))
         self.header = None
+        words = _is_word_list(head[1:])
         for index, row in enumerate(head[:_MOST_TITLES] if choices.header is not False else []):
-            if looks_like_header(row.cells, choices) or (choices.header and _filled(row) >= full):
+            if looks_like_header(row.cells, choices, words) or (
+                choices.header and _filled(row) >= full
+            ):
                 self.header, head = row, head[index + 1 :]
                 self.width = len(row.cells)
                 break
@@ -184,7 +192,7 @@ class TableDocument:
                     table.width,
                     (choices.target_lang or "") if last.isdecimal() else last,
                 )
-        codes = [heading_language(heading) or "" for heading in table.headings]
+        codes = [code or "" for code in heading_languages(table.headings, choices)]
         sources = languages.matching(choices.source_lang or "?", codes)
         if len(sources) == 1 and not languages.matching(choices.target_lang or "?", codes):
             return sources[0], table.width, choices.target_lang or "translation"

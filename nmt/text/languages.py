@@ -1,70 +1,74 @@
-"""Language codes: `de`, `de-DE` and `DE_de` all name German."""
+"""Language codes, through langcodes: `de`, `de-DE`, `DE_de`, `deu` and `German` all name German."""
 
+import functools
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import regex
 
 # Scripts that put no spaces between words, as the inside of a character class.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー"
 
-_CODE = re.compile(r"([a-z]{2,3})([-_]([a-z]{2}|[a-z]{4}|\d{3}))*", re.IGNORECASE)
-_TWO_LETTERS = set(
-    "aa ab af ak am an ar as av ay az ba be bg bi bm bn bo br bs ca ce ch co cr cs cv cy da de dv "  # noqa: SIM905
-    "dz ee el en eo es et eu fa ff fi fj fo fr fy ga gd gl gn gu gv ha he hi hr ht hu hy ia id ig "
-    "ii is it iu ja jv ka kg ki kk kl km kn ko kr ks ku kv kw ky la lb lg li ln lo lt lu lv mg mh "
-    "mi mk ml mn mr ms mt my na nb nd ne nl nn no nr nv ny oc oj om or os pa pl ps pt qu rm rn ro "
-    "ru rw sa sc sd se sg si sk sl sm sn so sq sr ss st su sv sw ta te tg th ti tk tl tn to tr ts "
-    "tt tw ty ug uk ur uz ve vi wa wo xh yi yo za zh zu".split()
+_CODE = re.compile(r"[a-z]{2,3}(-[a-z]{4})?(-([a-z]{2}|\d{3}))?(-[a-z\d]{5,8})?")
+# ISO 639-3 has given out most three-letter words. Beside a corpus, these mean something else.
+_NO_LANGUAGES = set(
+    "src tgt trg tok bpe spm txt raw ref hyp sys out dev val tst trn all new old bak tmp log dat "  # noqa: SIM905
+    "seg low mix key uid url tag row num idx len doc msg label".split()
 )
-# Three-letter codes and names that corpora and spreadsheet headers commonly use.
-_OTHER_NAMES = {
-    "ar": "ara arabic",
-    "cs": "ces cze czech",
-    "da": "dan danish",
-    "de": "deu ger german deutsch",
-    "el": "ell greek",
-    "en": "eng english englisch",
-    "es": "spa spanish español",
-    "fa": "fas pes persian",
-    "fi": "fin finnish",
-    "fr": "fra fre french français",
-    "he": "heb hebrew",
-    "hi": "hin hindi",
-    "hu": "hun hungarian",
-    "it": "ita italian italiano",
-    "ja": "jpn japanese",
-    "ko": "kor korean",
-    "nl": "nld dutch",
-    "pl": "pol polish",
-    "pt": "por portuguese",
-    "ro": "ron romanian",
-    "ru": "rus russian",
-    "sv": "swe swedish",
-    "th": "tha thai",
-    "tr": "tur turkish",
-    "uk": "ukr ukrainian",
-    "vi": "vie vietnamese",
-    "zh": "zho cmn chi chinese",
-}
-_ALIASES = {name: code for code, names in _OTHER_NAMES.items() for name in names.split()}
+
+
+class Named(NamedTuple):
+    """A language that is not `sure` has only a three-letter code, which may be some other word."""
+
+    code: str
+    sure: bool
 
 
 def tag(code: str) -> str:
     return code.strip().lower().replace("_", "-")
 
 
+@functools.lru_cache(maxsize=1024)
+def _by_code(code: str) -> str | None:
+    """The shortest code of the language, without its region or script."""
+    if not _CODE.fullmatch(code):
+        return None
+    from langcodes import Language
+
+    language = Language.get(code.partition("-")[0]).prefer_macrolanguage()
+    return language.language if language.is_valid() else None
+
+
+@functools.lru_cache(maxsize=1024)
+def _by_name(name: str) -> str | None:
+    """The language that is called so in English, in German or in itself."""
+    if len(name) < 4 or len(name) > 30:
+        return None
+    from langcodes import Language
+
+    try:
+        language = Language.find(name)  # It also takes names that only begin like one.
+    except LookupError:
+        return None
+    names = (language.display_name(), language.display_name("de"), language.autonym())
+    return _by_code(language.language or "") if name in map(tag, names) else None
+
+
 def primary(code: str) -> str:
-    """The language without its region or script."""
+    """What the codes and names of one language have in common."""
     first = tag(code).partition("-")[0]
-    return _ALIASES.get(first, first)
+    return _by_code(first) or _by_name(first) or first
 
 
-def named_by(word: str) -> str | None:
+def named_by(word: str) -> Named | None:
     """The language that a file ending or a column heading names, if it names one."""
-    word = word.strip()
-    plausible = _CODE.fullmatch(word) or word.lower() in _ALIASES
-    return primary(word) if plausible and primary(word) in _TWO_LETTERS else None
+    word = tag(word)
+    code = None if word in _NO_LANGUAGES else _by_code(word) or _by_name(word)
+    if code is None:
+        return None
+    first = word.partition("-")[0]
+    return Named(first if len(first) == 2 else code, len(first) == 2 or len(code) == 2)
 
 
 def matching(wanted: str, codes: Sequence[str]) -> list[int]:

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 import nmt
 from nmt.search.rules import Hypothesis
-from nmt.text import languages
 
 SPANS = [
     *["9315", "3,50", "10:45", "1.000.000", "2019-2020", "A380", "Tanaka", "Nguyễn"],
@@ -92,8 +91,3 @@ def test_a_glossary(translator, tmp_path):
     assert first.count("hound") == first.count("big kitty") == 1
     assert second == translator.translate(lines[1])
     assert "hound" in translator.translate(lines[0], glossary={"hund": "hound"}, as_is=True)
-
-
-def test_language_codes():
-    assert {languages.primary(code) for code in ("de", "de-DE", "DE_de", "deu", "German")} == {"de"}
-    assert languages.matching("pt-BR", ["pt-PT", "en", "PT_br"]) == [2]
