@@ -1,9 +1,15 @@
 import json
 import math
+import os
+import random
+import shutil
+import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pytest
 import safetensors.numpy
 import torch
 
@@ -12,8 +18,9 @@ from nmt.corpus.grammar import synthetic_pairs
 from nmt.corpus.lexicon import Lexicon
 from nmt.fast import decoder
 from nmt.models.seq2seq import Seq2Seq
-from nmt.search.rules import Rules
+from nmt.search.rules import Hypothesis, Rules
 
+CASES = Path(__file__).with_name("cases")
 NMT = [sys.executable, "-m", "nmt"]
 PAIRS = synthetic_pairs(3000)
 GERMAN, ENGLISH = map(list, zip(*PAIRS, strict=True))
@@ -44,6 +51,44 @@ def compiled(model, *flags, shortcuts=NO_SHORTCUTS, threads=2):
     lexicon = Lexicon(np.zeros((size, 1), np.uint16), np.zeros((size, 1)))
     parts = (model.config, weights, lexicon, np.ones(size), Rules([0, 1, 2]), threads, shortcuts)
     return decoder.CompiledSearch(decoder.library(*flags), *parts)
+
+
+def echo(sources, beam, nbest):
+    """A search that translates nothing."""
+    return [[Hypothesis(list(source), -1.0)] for source in sources]
+
+
+def with_search(translator, search):
+    """The translator's own cutting and restoring, around another search."""
+    other = replace(translator)
+    vars(other)["pipeline"] = replace(translator.pipeline, search=search)
+    return other
+
+
+def scrambler(subwords, seed):
+    """A search as bad as can be: words and slots are shuffled, lost, repeated and made up."""
+    rng = random.Random(seed)
+    junk = [
+        subwords.encode(x) for x in ("%", "%s", "{", "}", "{0}", "'", "$x", "~", "#", "<b>", "|")
+    ]
+
+    def hypothesis(source):
+        tokens = [token for token in source if rng.random() < 0.8] or list(source)
+        rng.shuffle(tokens)
+        for _ in range(rng.randrange(3)):
+            at = rng.randrange(len(tokens) + 1)
+            tokens[at:at] = rng.choice(junk)[rng.randrange(2) :]
+        return Hypothesis(tokens, -1.0)
+
+    return lambda sources, beam, nbest: [[hypothesis(source)] for source in sources]
+
+
+def check_with_gettext(text, check="--check"):
+    if not shutil.which("msgfmt") and not os.environ.get("CI"):
+        pytest.skip("gettext is not installed")
+    command = ["msgfmt", check, "--use-fuzzy", "-o", "-", "-"]
+    result = subprocess.run(command, input=text.encode(), capture_output=True)
+    assert result.returncode == 0, result.stderr.decode()
 
 
 def weights(folder):

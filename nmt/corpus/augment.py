@@ -8,10 +8,8 @@ import regex
 from nmt.corpus.lexicon import Lexicon
 from nmt.corpus.store import Sentences
 from nmt.text.languages import UNSPACED
-from nmt.text.spans import SpanFinder
 from nmt.text.subwords import Subwords
-from nmt.text.symbols import FIRST_BYTE, FIRST_MARK, FIRST_PIECE, FIRST_SLOT, SPACE, WORD_SLOTS
-from nmt.text.words import KnownWords
+from nmt.text.symbols import FIRST_BYTE, FIRST_MARK, FIRST_PIECE, FIRST_SLOT, SPACE
 
 _CONTENT_WORD = regex.compile(rf"{SPACE}\p{{L}}{{3,}}|{SPACE}?[{UNSPACED}]{{2,}}")
 _STARTS_WORD = regex.compile(rf"[{SPACE}\p{{P}}{UNSPACED}]")
@@ -19,14 +17,13 @@ _FUNCTION_WORDS = 30
 
 
 class SlotTeacher:
-    """Puts the same slot on both sides of a pair, so that the model learns to carry it across."""
+    """Puts slots where a pair has none, so that any corpus teaches the model to carry them."""
 
     def __init__(
-        self, subwords: Subwords, known: KnownWords, lexicon: Lexicon, counts: np.ndarray, seed: int
+        self, subwords: Subwords, lexicon: Lexicon, counts: np.ndarray, rate: float, seed: int
     ) -> None:
-        """`counts` are those of the source's tokens."""
-        self._subwords, self._random = subwords, random.Random(seed)
-        self._finder = SpanFinder(known, subwords.alphabet)
+        """`counts` are those of the source's tokens. `rate` of the pairs are changed."""
+        self._rate, self._random = rate, random.Random(seed + 1)
         pieces = subwords.pieces
         self._space = pieces.index(SPACE)
         self._spaced = [piece.startswith(SPACE) for piece in pieces]
@@ -34,26 +31,14 @@ class SlotTeacher:
         content = np.array([bool(_CONTENT_WORD.fullmatch(piece)) for piece in pieces])
         sure = content & content[lexicon.targets[:, 0]] & (lexicon.chances[:, 0] > 0.4)
         sure[np.argsort(-counts, kind="stable")[: min(_FUNCTION_WORDS, sure.sum() // 8)]] = False
+        self._likely = lexicon.targets[:, :3]
         self._partners = {int(token): int(lexicon.targets[token, 0]) for token in sure.nonzero()[0]}
 
-    def share_spans(self, source: str, target: str) -> tuple[str, str]:
-        """Swap the numbers, names and placeholders that the translator copied for slots."""
-        spans = self._finder.find(source)
-        slots = self._random.sample(WORD_SLOTS, len(WORD_SLOTS)) if spans else []
-        for span in reversed(spans):
-            at = target.find(span.text)
-            if span.kind == "mark" or not slots or target.count(span.text) != 1:
-                continue
-            before, after = target[:at], target[at + len(span.text) :]
-            if not any(c.isascii() and c.isalnum() for c in before[-1:] + after[:1]):
-                slot = slots.pop()
-                source, target = (
-                    source[: span.start] + slot + source[span.end :],
-                    before + slot + after,
-                )
-        return source, target
+    def apply(self, source: list[int], target: list[int]) -> tuple[list[int], list[int]]:
+        chosen = self._random.random() < self._rate
+        return self._swap_words(source, target) if chosen else (source, target)
 
-    def swap_words(self, source: list[int], target: list[int]) -> tuple[list[int], list[int]]:
+    def _swap_words(self, source: list[int], target: list[int]) -> tuple[list[int], list[int]]:
         """Swap some aligned words for slots, or put marks around them."""
         aligned = {
             target.index(partner): i
@@ -65,26 +50,39 @@ class SlotTeacher:
         }
         shuffle = self._random.sample
         words = [s for s in shuffle(range(FIRST_SLOT, FIRST_MARK), 4) if s not in source]
-        marks = shuffle(range(FIRST_MARK, FIRST_BYTE), FIRST_BYTE - FIRST_MARK)
+        marks = [mark for mark in range(FIRST_MARK, FIRST_BYTE) if mark not in source]
+        self._random.shuffle(marks)
         count = min(len(aligned), len(words), self._random.choice([1, 1, 2, 2, 3, 4]))
         sides = [[token] for token in source], [[token] for token in target]
-        for j in shuffle(list(aligned), count):
-            # A word slot; or marks on both sides of the word, or one before it.
-            wanted = self._random.choices([0, 2, 1], [0.75, 0.17, 0.08])[0]
-            around = [marks.pop() for _ in range(min(wanted, len(marks)))]
-            word = words.pop()
-            for place in (sides[0][aligned[j]], sides[1][j]):
-                space = [self._space] * self._spaced[place[0]]
-                if around:
-                    place[:] = [
-                        *space,
-                        around[0],
-                        *place,
-                        *(space + around[1:]) * (len(around) - 1),
-                    ]
-                else:
-                    place[:] = [*space, word]
+        chosen = shuffle(list(aligned), count)
+        taken = {aligned[j] for j in chosen}
+        for j in chosen:
+            # A word slot; or marks on both sides of a phrase, or one before it.
+            wanted = min(len(marks), self._random.choices([0, 2, 1], [0.7, 0.23, 0.07])[0])
+            around, word = [marks.pop() for _ in range(wanted)], words.pop()
+            more = self._words_before(source, target, aligned[j], j, taken) if around else 0
+            for side, tokens, last in zip(sides, (source, target), (aligned[j], j), strict=True):
+                space = [self._space] * self._spaced[tokens[last]]
+                if not around:
+                    side[last] = [*space, word]
+                    continue
+                side[last - more] = [*space, around[0], *side[last - more]]
+                side[last] += [*space, around[1]] if len(around) == 2 else []
         return sum(sides[0], []), sum(sides[1], [])  # noqa: RUF017
+
+    def _words_before(
+        self, source: list[int], target: list[int], i: int, j: int, taken: set[int]
+    ) -> int:
+        """How many words before source[i] and target[j] to take into a phrase with them."""
+        most, count = min(i, j, self._random.choice([0, 1, 2, 3])), 0
+        while count < most:
+            ours, theirs = source[i - count - 1], target[j - count - 1]
+            if theirs < FIRST_PIECE or not self._spaced[theirs] or theirs not in self._likely[ours]:
+                break
+            if not self._spaced[ours] or i - count - 1 in taken:
+                break
+            count += 1
+        return count
 
     def _is_whole(self, tokens: list[int], index: int) -> bool:
         return index + 1 == len(tokens) or self._starts_word[tokens[index + 1]]

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+_LEAST_COST = 6
+
 
 class Batches:
     """Each batch predicts about `tokens` tokens, and every epoch has the same number of them."""
@@ -19,6 +21,8 @@ class Batches:
         order = np.argsort(self._keys, kind="stable")
         # A long source costs time and memory even where its target is short.
         costs = np.maximum(lengths[order], others[order] // 2) + 1
+        # Otherwise all single words would be learned in a few huge batches.
+        costs = np.maximum(costs, _LEAST_COST)
         self._cuts = [0]
         while (start := self._cuts[-1]) < len(order):
             widths = np.maximum.accumulate(costs[start : start + tokens])

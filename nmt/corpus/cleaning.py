@@ -12,7 +12,7 @@ import regex
 
 from nmt.corpus.store import scratch_file
 from nmt.formats.base import Entry, Pair
-from nmt.text.symbols import normalize
+from nmt.text.symbols import normalize, tidy
 
 _NOT_SPELLING = regex.compile(r"[\p{P} ]+")
 _RESERVED = regex.compile("[\ufdd0-\ufdef]")
@@ -50,9 +50,10 @@ class ParallelCorpus:
         self._file = scratch_file(near)
         digests, keys, sizes, files = bytearray(), bytearray(), array("I"), dict[str, int]()
         for entry in entries:
-            source, target = (normalize(_RESERVED.sub("", side)) for side in entry[:2])
+            source, target = (tidy(_RESERVED.sub("", side)) for side in entry[:2])
             file = files.setdefault(entry.file, len(files))
             self._file.write(f"{source}\t{target}\t{file}\t{entry.line}\n".encode())
+            source, target = " ".join(source.split()), " ".join(target.split())
             digests += _digest(f"{source}\t{target}\n")
             keys += source_key(source)
             sizes.extend((len(source), len(target)))

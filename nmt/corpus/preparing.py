@@ -1,6 +1,7 @@
 """From cleaned text to what training needs: a vocabulary, a lexicon and arrays of tokens."""
 
 import itertools
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,62 +11,90 @@ from nmt.config import TrainingConfig
 from nmt.corpus.augment import SlotTeacher
 from nmt.corpus.cleaning import PairStatus, ParallelCorpus
 from nmt.corpus.lexicon import Lexicon
+from nmt.corpus.phrases import is_short, short_pairs
 from nmt.corpus.store import Sentences, SentenceWriter
+from nmt.corpus.teaching import Encoded, PairCutter, has_no_stop
 from nmt.formats.base import Pair
+from nmt.text.cutting import Segmenter
+from nmt.text.structure import visible
 from nmt.text.subwords import Subwords, vocabulary_size
-from nmt.text.words import KnownWords
+from nmt.text.symbols import normalize
 
 _SAMPLE_PAIRS, _SAMPLE_CHARACTERS = 200_000, 20_000_000
 _LEXICON_PAIRS, _CHOICES = 60_000, 24
 _BLOCK = 4096
+# The shares of pairs that are cut as text is in use, have no final stop, and are very short.
+# A corpus that has enough of the last two gets no more.
+_CUT, _CUT_IF_TOKENIZED, _WITHOUT_STOP, _SHORT = 0.8, 0.5, 0.12, 0.1
+_MOST_SHORT_PAIRS = 20_000
 
 
 @dataclass(frozen=True)
 class Tokenized:
-    known: KnownWords
     lexicon: Lexicon
     source: Sentences
     target: Sentences
 
 
-def sample_of(corpus: ParallelCorpus) -> list[Pair]:
-    """The pairs that the vocabulary and the lexicon are learned from."""
-    return corpus.sample(_SAMPLE_PAIRS, _SAMPLE_CHARACTERS)
+def _shown(pairs: Iterable[Pair], tokenized: bool) -> Iterator[Pair]:
+    """Invisible characters never reach a model, unless it takes its text as it is."""
+    for source, target in pairs:
+        shown = (
+            (source, target) if tokenized else (visible(source).strip(), visible(target).strip())
+        )
+        yield shown if all(shown) else (source, target)
+
+
+def sample_of(corpus: ParallelCorpus, tokenized: bool) -> list[Pair]:
+    """The pairs that the vocabulary, the conventions and the lexicon are learned from."""
+    return list(_shown(corpus.sample(_SAMPLE_PAIRS, _SAMPLE_CHARACTERS), tokenized))
 
 
 def learn_subwords(corpus: ParallelCorpus, sample: list[Pair], most: int | None) -> Subwords:
     size = most or vocabulary_size(int(corpus.sizes[corpus.rows()].sum()))
-    return Subwords.learn(list(itertools.chain(*sample)), size, strict=bool(most))
+    return Subwords.learn([normalize(x) for pair in sample for x in pair], size, strict=bool(most))
 
 
 def tokenize(
-    corpus: ParallelCorpus, near: Path, subwords: Subwords, config: TrainingConfig, seed: int
+    corpus: ParallelCorpus,
+    sample: list[Pair],
+    segmenter: Segmenter,
+    target_lang: str | None,
+    tokenized: bool,
+    config: TrainingConfig,
+    seed: int,
+    near: Path,
 ) -> Tokenized:
-    """Learn from a sample, then tokenise the training pairs in one stream."""
-    sample, max_length, slot_rate = sample_of(corpus), config.max_length, config.slot_rate
-    known = KnownWords.learn(sample)
-    sides = [
-        Sentences.of(subwords.encode_all(x)) for x in zip(*sample[:_LEXICON_PAIRS], strict=True)
-    ]
-    short = np.flatnonzero(np.maximum(sides[0].lengths, sides[1].lengths) <= max_length)
-    lexicon = Lexicon.learn(sides[0].select(short), sides[1].select(short), len(subwords), _CHOICES)
-    teacher = SlotTeacher(subwords, known, lexicon, sides[0].counts(len(subwords)), seed)
-    del sample, sides
+    """Tokenise the training pairs in one stream, and add the short inputs that they lack."""
+    subwords, rows = segmenter.subwords, corpus.rows()
+    plain = [(normalize(a), normalize(b)) for a, b in sample[:_LEXICON_PAIRS]]
+    sides = [Sentences.of(subwords.encode_all(side)) for side in zip(*plain, strict=True)]
+    fit = np.flatnonzero(np.maximum(sides[0].lengths, sides[1].lengths) <= config.max_length)
+    lexicon = Lexicon.learn(sides[0].select(fit), sides[1].select(fit), len(subwords), _CHOICES)
+    teacher = SlotTeacher(subwords, lexicon, sides[0].counts(len(subwords)), config.slot_rate, seed)
 
-    rows = corpus.rows()
-    pairs, random = corpus.read(rows), np.random.default_rng(seed)
-    # Finding spans is slow, and a hundred thousand pairs teach them well enough.
-    span_rate = min(0.5, 100_000 / len(rows)) if slot_rate else 0
-    writers = [SentenceWriter(near, len(subwords)) for _ in range(2)]
-    while block := list(itertools.islice(pairs, _BLOCK)):
-        for i in np.flatnonzero(random.random(len(block)) < span_rate):
-            block[i] = teacher.share_spans(*block[i])
-        sources, targets = (subwords.encode_all(side) for side in zip(*block, strict=True))
-        for i in np.flatnonzero(random.random(len(block)) < slot_rate):
-            sources[i], targets[i] = teacher.swap_words(sources[i], targets[i])
-        writers[0].extend(sources)
-        writers[1].extend(targets)
-    source, target = (writer.finish() for writer in writers)
-    fits = np.maximum(source.lengths, target.lengths) <= max_length
-    corpus.statuses[rows[~fits]] = PairStatus.OVERLONG
-    return Tokenized(known, lexicon, source.select(fits), target.select(fits))
+    cut_rate, stop_rate, phrases = _CUT_IF_TOKENIZED, 0.0, []
+    if not tokenized:
+        cut_rate = _CUT
+        stop_rate = _WITHOUT_STOP - np.mean([has_no_stop(source) for source, _ in plain])
+        lacking = _SHORT - np.mean([is_short(source) for source, _ in plain])
+        count = min(_MOST_SHORT_PAIRS, int(lacking * len(rows)))
+        phrases = short_pairs(plain, subwords, segmenter.conventions, count)
+    cutter = PairCutter(segmenter, target_lang, cut_rate * bool(config.slot_rate), stop_rate, seed)
+    del plain, sides
+
+    def examples() -> Iterator[Encoded]:
+        for row, pair in zip(rows, _shown(corpus.read(rows), tokenized), strict=True):
+            own = [teacher.apply(*example) for example in cutter.examples(*pair)]
+            if max(len(side) for example in own for side in example) > config.max_length:
+                corpus.statuses[row] = PairStatus.OVERLONG
+            else:
+                yield from own
+        for pair in phrases:
+            yield subwords.encode(pair[0]), subwords.encode(pair[1])
+
+    writers, stream = [SentenceWriter(near, len(subwords)) for _ in range(2)], examples()
+    while block := list(itertools.islice(stream, _BLOCK)):
+        for writer, side in zip(writers, zip(*block, strict=True), strict=True):
+            writer.extend(side)
+    return Tokenized(lexicon, writers[0].finish(), writers[1].finish())

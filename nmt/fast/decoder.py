@@ -13,7 +13,7 @@ from nmt.corpus.store import Sentences
 from nmt.fast import native
 from nmt.fast.packing import Packer
 from nmt.machine import available_threads
-from nmt.search.rules import LONGEST_PERIOD, MISSING_SLOT, SHORT_PERIOD, Hypothesis, Rules
+from nmt.search.rules import LONGEST_PERIOD, MISSING_SLOT, Hypothesis, Rules
 from nmt.text.symbols import BOS, EOS, FIRST_SLOT, SLOTS
 
 _SENTENCES_PER_TASK = 128
@@ -90,7 +90,7 @@ class CompiledSearch:
             "first_slot": FIRST_SLOT,
             "slots": len(SLOTS),
             "stop_loops": self._rules.stop_loops,
-            "short_period": SHORT_PERIOD,
+            "short_period": self._rules.short_period,
             "longest_period": LONGEST_PERIOD,
             "missing_slot": MISSING_SLOT,
             "margin": self._shortcuts.margin if pruned else math.inf,

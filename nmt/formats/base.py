@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 from nmt.config import suggestion
 from nmt.errors import ConfigError, DataError
 from nmt.text import languages
+from nmt.text.syntax import Syntax
 
 Pair = tuple[str, str]
 
@@ -50,10 +51,17 @@ class Reading:
         return ((entry.source, entry.target) for entry in self.entries)
 
 
+class Message(NamedTuple):
+    """A document's text to translate, and the format that it is declared to have."""
+
+    text: str
+    syntax: Syntax = Syntax()
+
+
 class Document(Protocol):
     """A file whose text can be replaced."""
 
-    def segments(self) -> list[str]:
+    def segments(self) -> list[Message]:
         """The texts that lack a translation. Inline codes stand as private-use characters."""
 
     def render(self, translations: Sequence[str]) -> str:

@@ -1,16 +1,16 @@
 """Inline codes as single characters, which the translator carries through in order."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Generic, TypeVar
 
 from nmt.errors import DataError
-from nmt.text.symbols import FIRST_INLINE_MARK, FIRST_INLINE_WORD
+from nmt.text.symbols import INLINE_CLOSINGS, INLINE_MARKS, INLINE_OPENINGS, INLINE_WORDS
 
 T = TypeVar("T")
 
-MAX_CODES = 60_000
-_CODE = re.compile(f"([{chr(FIRST_INLINE_MARK)}-\U0010ffff])")
+_CODE = re.compile(f"([{chr(INLINE_MARKS[0])}-{chr(INLINE_WORDS[-1])}])")
 
 
 class Codes(Generic[T]):
@@ -18,21 +18,32 @@ class Codes(Generic[T]):
 
     def __init__(self) -> None:
         self._meanings: dict[str, T | str] = {}
+        self._used: Counter[range] = Counter()
 
-    def _add(self, first: int, meaning: T | str) -> str:
-        if len(self._meanings) == MAX_CODES:
-            raise DataError(f"A segment has more inline tags than the limit of {MAX_CODES:,}.")
-        code = chr(first + len(self._meanings))
+    def _add(self, codes: range, meaning: T | str) -> str:
+        if self._used[codes] == len(codes):
+            raise DataError(
+                f"A segment has more tags of one kind than the limit of {len(codes):,}."
+            )
+        code = chr(codes[self._used[codes]])
+        self._used[codes] += 1
         self._meanings[code] = meaning
         return code
 
     def mark(self, meaning: T) -> str:
         """A code that stands between words."""
-        return self._add(FIRST_INLINE_MARK, meaning)
+        return self._add(INLINE_MARKS, meaning)
+
+    def opening(self, meaning: T) -> str:
+        return self._add(INLINE_OPENINGS, meaning)
+
+    def closing(self, meaning: T) -> str:
+        """A code that ends the pair that was opened last."""
+        return self._add(INLINE_CLOSINGS, meaning)
 
     def word(self, meaning: T | str) -> str:
         """A code that stands for a word."""
-        return self._add(FIRST_INLINE_WORD, meaning)
+        return self._add(INLINE_WORDS, meaning)
 
     def protect(self, text: str) -> str:
         """Text in which characters that look like codes have become codes for themselves."""

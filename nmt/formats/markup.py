@@ -19,6 +19,7 @@ _DECLARATION = re.compile(r"^(\s*)<\?xml\s[^>]*\?>")
 _ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # Inline elements whose content is text, and those that stand for something like a word.
 _CONTAINERS = {"g", "pc", "mrk", "hi"}
+_OPENINGS, _CLOSINGS = {"bpt", "bx", "sc"}, {"ept", "ex", "ec"}
 _PLACEHOLDERS = {"x", "ph", "cp", "mrk"}
 
 
@@ -114,16 +115,19 @@ class InlineText:
         text = codes.protect(element.text or "")
         for item in element:
             if name_of(item) and _holds_text(item):
-                text += codes.mark(("open", item)) + self._flatten(item)
-                text += codes.mark(("close", item))
+                text += codes.opening(("open", item)) + self._flatten(item)
+                text += codes.closing(("close", item))
             else:
-                code = codes.word if name_of(item) in _PLACEHOLDERS else codes.mark
+                name = name_of(item)
+                code = codes.word if name in _PLACEHOLDERS else codes.mark
+                code = codes.opening if name in _OPENINGS else code
+                code = codes.closing if name in _CLOSINGS else code
                 text += code(("whole", item))
             text += codes.protect(item.tail or "")
         return text
 
     def fill(self, target: Element, translation: str) -> None:
-        """The translator keeps marks in order, so elements nest as they did."""
+        """The translator keeps pairs of marks nested as they were."""
         target.text, target[:] = None, []
         for part in self._codes.split(translation):
             if isinstance(part, str):

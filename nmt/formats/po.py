@@ -7,12 +7,11 @@ import polib
 
 from nmt.errors import DataError
 from nmt.files import Input
-from nmt.formats.base import Choices, Entry, Pair, Reading, oriented
+from nmt.formats.base import Choices, Entry, Message, Pair, Reading, oriented
+from nmt.text.syntax import Syntax
 
 _CHARSET = re.compile(r'^("Content-Type:.*charset=)([\w.-]+)', re.IGNORECASE | re.MULTILINE)
 _QUOTED = re.compile(r'\s*(#.*|(msg\w+(\[\d+\])?\s*)?"([^"\\]|\\.)*"\s*)?')
-_PERCENT = re.compile(r"%%|%(\([^()]*\)|\d+\$)?[-+#0]*[\d*]*(\.[\d*]+)?[hlLzjt]*[a-zA-Z@]|%")
-_BRACES = re.compile(r"\{\{|\}\}|\{[^{}]*\}|[{}]")
 
 
 class _Text(str):
@@ -91,19 +90,25 @@ def _skip(lines: list[str], at: int, pattern: str) -> int:
     return at
 
 
-def _escape_strays(pattern: re.Pattern[str], source: str, translation: str) -> str:
-    """Double what would be read as a directive that the source does not have."""
-    allowed = [match[0] for match in pattern.finditer(source)]
+def _first_form(entry: polib.POEntry) -> str:
+    """The singular, unless gettext would refuse its translation.
 
-    def keep_or_double(match: re.Match[str]) -> str:
-        if match[0] in allowed:
-            allowed.remove(match[0])
-            return match[0]
-        return (
-            match[0] if match[0] in ("%%", "{{", "}}") else re.sub("[%{}]", r"\g<0>\g<0>", match[0])
-        )
+    Every form is checked against the plural's directives. Only Python's named ones, and some at the
+    end, may be left out.
+    """
+    syntax = Syntax.of_flags(entry.flags)
+    (ordered, named), (all_ordered, all_named) = map(
+        syntax.arguments, (entry.msgid, entry.msgid_plural)
+    )
+    whole = all_ordered if "python" in syntax.kinds else all_ordered[: len(ordered)]
+    return entry.msgid if ordered == whole and named <= all_named else entry.msgid_plural
 
-    return pattern.sub(keep_or_double, translation)
+
+def _checked(source: Message, translation: str) -> str:
+    """A translation that would fail msgfmt's check is never written. The source passes it."""
+    texts = (source.text, translation)
+    before, after = ((source.syntax.arguments(x), x[:1] == "\n", x[-1:] == "\n") for x in texts)
+    return translation if before == after else source.text
 
 
 class PoDocument:
@@ -118,20 +123,27 @@ class PoDocument:
             forms = [(entry.msgid, entry.msgstr)]
             if entry.msgid_plural:
                 count = int(declared[1]) if declared else max(2, len(entry.msgstr_plural))
-                sources = [entry.msgid] * (count > 1) + [entry.msgid_plural] * max(1, count - 1)
+                sources = [_first_form(entry)] * (count > 1) + [entry.msgid_plural] * max(
+                    1, count - 1
+                )
                 forms = [(text, entry.msgstr_plural.get(i, "")) for i, text in enumerate(sources)]
             if not all(text for _, text in forms):
                 self._todo.append((start, entry, forms))
 
-    def segments(self) -> list[str]:
-        return [source for _, _, forms in self._todo for source, text in forms if not text]
+    def segments(self) -> list[Message]:
+        return [
+            Message(source, Syntax.of_flags(entry.flags))
+            for _, entry, forms in self._todo
+            for source, text in forms
+            if not text
+        ]
 
     def render(self, translations: Sequence[str]) -> str:
-        lines, left = list(self._lines), list(translations)
+        lines, left = list(self._lines), list(map(_checked, self.segments(), translations))
         for start, entry, forms in reversed(self._todo):
             new: list[str] = []
-            for index, (source, text) in reversed(list(enumerate(forms))):
-                text = text or self._safe(entry, source, left.pop())
+            for index, (_, text) in reversed(list(enumerate(forms))):
+                text = text or left.pop()
                 key = f"msgstr[{index}]" if entry.msgid_plural else "msgstr"
                 new.insert(0, f'{key} "{polib.escape(text)}"')
             first = _skip(self._lines, start, r"(?!\s*msgstr)")
@@ -139,14 +151,6 @@ class PoDocument:
             if not entry.fuzzy:
                 _mark_fuzzy(lines, start)
         return self._file.in_own_style([_CHARSET.sub(r"\1UTF-8", "\n".join(lines), count=1)])
-
-    @staticmethod
-    def _safe(entry: polib.POEntry, source: str, text: str) -> str:
-        for flag in entry.flags:
-            if flag.endswith("-format") and not flag.startswith("no-"):
-                braces = "brace" in flag or flag.startswith(("csharp", "java-f"))
-                text = _escape_strays(_BRACES if braces else _PERCENT, source, text)
-        return text
 
 
 def _mark_fuzzy(lines: list[str], msgid: int) -> None:

@@ -8,13 +8,14 @@ from collections.abc import Sequence
 
 from nmt.errors import DataError
 from nmt.files import Input
-from nmt.formats.base import Choices
+from nmt.formats.base import Choices, Message
 from nmt.formats.codes import Codes
 from nmt.text.languages import join
 
 _TIME = r"(\d+:)?\d+:\d\d([,.]\d+)?"
 _TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}")
 _TAG = re.compile(r"(</?[A-Za-z\d][^<>]*>|\{\\[^{}]*\})")
+_STYLE = re.compile(r"</?([ibuc]|font|lang|ruby|rt)\b", re.IGNORECASE)
 _NEW_SPEAKER = re.compile(r"(<[^<>]*>)*\s*[-–—]|<v[ .]")
 _NOT_A_CUE = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)\b")
 
@@ -51,7 +52,7 @@ class SubtitleDocument:
                 codes: Codes[tuple[str]] = Codes()
                 parts = _TAG.split(join([line.strip() for line in lines[first:last]]))
                 flat = [
-                    codes.mark((part,)) if i % 2 else codes.protect(self._unescape(part))
+                    _code(codes, part) if i % 2 else codes.protect(self._unescape(part))
                     for i, part in enumerate(parts)
                 ]
                 self._turns.append((range(first, last), "".join(flat), codes))
@@ -65,8 +66,8 @@ class SubtitleDocument:
         # SRT has no escapes, so what would read as markup gets a look-alike.
         return re.sub(r"<(?=[/A-Za-z])", "‹", text).replace("-->", "→").replace("{\\", "{ \\")
 
-    def segments(self) -> list[str]:
-        return [text for _, text, _ in self._turns]
+    def segments(self) -> list[Message]:
+        return [Message(text) for _, text, _ in self._turns]
 
     def render(self, translations: Sequence[str]) -> str:
         lines = list(self._lines)
@@ -76,6 +77,13 @@ class SubtitleDocument:
                 for line in _wrap(text, len(place))
             ]
         return self._file.in_own_style(lines)
+
+
+def _code(codes: Codes[tuple[str]], tag: str) -> str:
+    """Styles come in pairs. A voice or a timestamp stands alone."""
+    if not _STYLE.match(tag):
+        return codes.mark((tag,))
+    return codes.closing((tag,)) if tag[1] == "/" else codes.opening((tag,))
 
 
 def _wrap(text: str, count: int) -> list[str]:

@@ -14,6 +14,7 @@ from nmt.formats import archive
 from nmt.formats.base import (
     Choices,
     Entry,
+    Message,
     Reading,
     find_column,
     heading_languages,
@@ -203,8 +204,8 @@ class TableDocument:
             raise ConfigError(f"{table.where} has no empty cell. Name a column with --columns.")
         return sides.source, sides.target, ""
 
-    def segments(self) -> list[str]:
-        return [cells[self._source] for _, cells in self._todo]
+    def segments(self) -> list[Message]:
+        return [Message(cells[self._source]) for _, cells in self._todo]
 
     def render(self, translations: Sequence[str]) -> str:
         changed = dict(self._changed)

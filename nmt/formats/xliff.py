@@ -1,13 +1,14 @@
 """XLIFF 1.x and 2.x, as a corpus or as a document."""
 
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 
 from lxml import etree
 
 from nmt.errors import ConfigError, DataError
 from nmt.files import Input
-from nmt.formats.base import Choices, Entry, Reading, oriented
+from nmt.formats.base import Choices, Entry, Message, Reading, oriented
 from nmt.formats.markup import (
     XML,
     Element,
@@ -74,15 +75,15 @@ class XliffDocument:
                 continue
             text = InlineText(source)
             if _inherited(source, XML + "space") != "preserve":
-                text.text = text.text.replace("\n", " ")
+                text.text = re.sub(r"(?<!\s)\s*\n\s*", " ", text.text)
             if text.text.strip():
                 self._todo.append((unit, source, text))
         needs_language = any(name_of(unit) == "segment" for unit, _, _ in self._todo)
         if needs_language and not (self.languages[1] or self._language):
             raise ConfigError(f"{file} has no trgLang, which it needs. Give --target-lang.")
 
-    def segments(self) -> list[str]:
-        return [text.text for _, _, text in self._todo]
+    def segments(self) -> list[Message]:
+        return [Message(text.text) for _, _, text in self._todo]
 
     def render(self, translations: Sequence[str]) -> str:
         for (unit, source, text), translation in zip(self._todo, translations, strict=True):

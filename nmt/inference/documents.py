@@ -1,7 +1,6 @@
 """Translating a file's content, from bytes to bytes. Nothing here touches a disk."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,15 +8,14 @@ from pathlib import Path
 from nmt.errors import ConfigError
 from nmt.events import Listener, Note, Translated, ignore
 from nmt.files import Input
-from nmt.formats.base import Choices, Document
+from nmt.formats.base import Choices, Document, Message
 from nmt.formats.documents import corpus_reader, document_reader
 from nmt.inference.options import DecodeOptions
 from nmt.inference.translator import Translator
 from nmt.search.pipeline import Translation
 from nmt.text import languages
+from nmt.text.syntax import Syntax
 
-# A line of a document's text, without the white space around it.
-_LINE = re.compile(r"(\S(?:[^\n]*\S)?)")
 _LINES_AT_ONCE = 1024
 
 
@@ -88,8 +86,10 @@ def translate_blocks(
 
 
 def _output_line(found: list[Translation], options: FileOptions) -> str:
-    if not options.json_lines:
-        return "\t".join(translation.text for translation in found)
+    if not options.json_lines and not options.list_alternatives:
+        return found[0].text
+    if not options.json_lines:  # Tabs stand between the alternatives, and so not within them.
+        return "\t".join(translation.text.replace("\t", " ") for translation in found)
     records = [{"translation": x.text, "score": x.score} for x in found]
     more = {"nbest": records} if options.list_alternatives else {}
     return json.dumps(records[0] | more, ensure_ascii=False)
@@ -105,15 +105,17 @@ def _warn_of_languages(document: Document, translator: Translator, listener: Lis
 
 
 def _translate_segments(
-    translator: Translator, segments: list[str], options: DecodeOptions, listener: Listener
+    translator: Translator, segments: list[Message], options: DecodeOptions, listener: Listener
 ) -> list[str]:
-    """Line breaks and the white space at their sides stay, as gettext's checks require."""
-    parts = [_LINE.split(segment) for segment in segments]
-    lines = list(dict.fromkeys(line for pieces in parts for line in pieces[1::2]))
-    done: dict[str, str] = {}
-    for at in range(0, len(lines), _LINES_AT_ONCE):
-        block = lines[at : at + _LINES_AT_ONCE]
-        results = translator.decode(block, options)
-        done |= {line: found[0].text for line, found in zip(block, results, strict=True)}
-        listener(Translated(len(done), len(lines)))
-    return ["".join(done.get(piece, piece) for piece in pieces) for pieces in parts]
+    """Each different message is translated once, together with others of its syntax."""
+    by_syntax: dict[Syntax, list[str]] = {}
+    for text, syntax in dict.fromkeys(segments):
+        by_syntax.setdefault(syntax, []).append(text)
+    done: dict[Message, str] = {}
+    for syntax, texts in by_syntax.items():
+        for at in range(0, len(texts), _LINES_AT_ONCE):
+            block = texts[at : at + _LINES_AT_ONCE]
+            for text, found in zip(block, translator.decode(block, options, syntax), strict=True):
+                done[Message(text, syntax)] = found[0].text
+            listener(Translated(len(done), sum(map(len, by_syntax.values()))))
+    return [done[segment] for segment in segments]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from nmt.config import check_number
 from nmt.errors import ConfigError, DataError
 from nmt.files import MAX_LINE_CHARS
-from nmt.text.spans import Glossary
+from nmt.text.glossary import Glossary
 
 MAX_BEAM = 200
 

@@ -1,14 +1,21 @@
 """A stored model's rules, its compiled search, and the pipeline around a search."""
 
+from dataclasses import replace
+
 from nmt.fast import decoder
+from nmt.search.checks import Checker
 from nmt.search.pipeline import Pipeline
 from nmt.search.rules import Rules, Search
 from nmt.store.translation import TranslationModel
-from nmt.text.segments import Segmenter
+from nmt.text.cutting import Segmenter
+
+_LONGEST_WORD = 8
 
 
 def rules(model: TranslationModel) -> Rules:
-    return Rules(model.subwords.banned_ids, model.statistics.length_ratio)
+    """In a language that reduplicates, two copies of a word are no loop, however long it is."""
+    usual = Rules(model.subwords.banned_ids, model.statistics.length_ratio)
+    return replace(usual, short_period=_LONGEST_WORD) if model.conventions.reduplicates else usual
 
 
 def compiled_search(model: TranslationModel, threads: int | None) -> Search | None:
@@ -19,5 +26,7 @@ def compiled_search(model: TranslationModel, threads: int | None) -> Search | No
 
 
 def pipeline(model: TranslationModel, search: Search) -> Pipeline:
-    segmenter = Segmenter(model.subwords, model.known, model.source_lang, model.statistics.longest)
-    return Pipeline(segmenter, search)
+    subwords, conventions, statistics = model.subwords, model.conventions, model.statistics
+    segmenter = Segmenter(subwords, model.known, conventions, model.source_lang, statistics.longest)
+    checker = Checker(subwords, conventions, model.lexicon, statistics.length_ratio)
+    return Pipeline(segmenter, search, checker)

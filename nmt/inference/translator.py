@@ -21,7 +21,9 @@ from nmt.search.scorers import Scorer, WeightedSum
 from nmt.store.folder import RESULTS, Folder
 from nmt.store.translation import TranslationModel
 from nmt.text import languages
-from nmt.text.spans import Glossary
+from nmt.text.cutting import CutOptions
+from nmt.text.glossary import Glossary
+from nmt.text.syntax import Syntax
 
 if TYPE_CHECKING:
     from nmt.inference.language_model import LanguageModel
@@ -164,11 +166,14 @@ class Translator:
             read_terms(terms, self.source_lang, self.target_lang, encoding), [Path(terms)]
         )
 
-    def decode(self, lines: Iterable[str], options: DecodeOptions) -> list[list[Translation]]:
-        """What every way of translating comes down to."""
+    def decode(
+        self, lines: Iterable[str], options: DecodeOptions, syntax: Syntax | None = None
+    ) -> list[list[Translation]]:
+        """What every way of translating comes down to. A document's texts have a `syntax`."""
         texts, found = checked_lines(lines), []
         as_is = self.stored.statistics.tokenized if options.as_is is None else options.as_is
-        settings = (max(options.beam, options.nbest), options.nbest, as_is, options.glossary)
+        cutting = CutOptions(as_is, options.glossary, syntax or Syntax(), document=bool(syntax))
+        settings = (max(options.beam, options.nbest), options.nbest, cutting)
         with (
             needing_memory(_USE_LESS),
             nullcontext() if self._compiled else torch_threads(self.machine.threads),

@@ -92,6 +92,8 @@ def fit_translator(
 ) -> dict[str, Any]:
     stored, size = data.model, len(data.model.subwords)
     fitter.listener(Note(f"Training on {data.pairs:,} pairs, with {size:,} subwords."))
+    if not request.tokenized:
+        fitter.listener(Note(str(stored.conventions)))
     tokens = int(data.target.lengths.sum()) + len(data.target)
     tuning, epochs = request.init is not None, request.budget.epochs
     filled = translation.fill_defaults(request.training, tokens, size, tuning, epochs)

@@ -142,7 +142,7 @@ def _split(
 def choose_subwords(request: TrainRequest, splits: Splits, resumed: Subwords | None) -> Subwords:
     """The vocabulary belongs to this stage because the limits on length are counted in subwords."""
     subwords = resumed or (request.init.subwords if request.init else None)
-    sample = preparing.sample_of(splits.corpus)
+    sample = preparing.sample_of(splits.corpus, request.tokenized)
     if subwords is None:
         subwords = preparing.learn_subwords(splits.corpus, sample, request.model.vocabulary)
     most = request.training.max_length

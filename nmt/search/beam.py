@@ -78,7 +78,8 @@ def _begin(sources: Sentences, beam: int, rules: Rules) -> Beams:
     log_probs[:, 0] = 0
     slots = (sources.padded()[..., None] == _SLOT_IDS).any(1)
     limits = np.array([rules.most_tokens(length) for length in sources.lengths])
-    stop_loops = np.array([rules.stop_loops and not has_loop(row) for row in sources.rows()])
+    repeats = np.array([has_loop(row, rules.short_period) for row in sources.rows()])
+    stop_loops = rules.stop_loops & ~repeats
     return Beams(
         sentences=np.arange(len(sources)),
         tokens=np.full((len(sources) * beam, 1), BOS),
@@ -96,7 +97,7 @@ def _restrict(log_probs: np.ndarray, beams: Beams, rules: Rules) -> None:
     ending = log_probs[:, EOS] - MISSING_SLOT * beams.pending_slots.sum(1)
     log_probs[:, rules.banned] = -np.inf
     log_probs[:, FIRST_SLOT:FIRST_BYTE][~beams.pending_slots] = -np.inf
-    for rows, tokens in looping_tokens(history):
+    for rows, tokens in looping_tokens(history, rules.short_period):
         stopped = beams.stop_loops[rows]
         log_probs[rows[stopped], tokens[stopped]] = -np.inf
     log_probs[time >= beams.limits] = -np.inf

@@ -8,8 +8,7 @@ import numpy as np
 
 # The log-probability that ending costs for each slot of the source that was not output.
 MISSING_SLOT = 6.0
-# A loop is three copies of a run of tokens up to the short period, or two of a longer one.
-SHORT_PERIOD, LONGEST_PERIOD = 2, 16
+LONGEST_PERIOD = 16
 
 
 class Hypothesis(NamedTuple):
@@ -32,6 +31,8 @@ class Rules:
     length_ratio: float = 1.0
     spare_length: int = 10
     stop_loops: bool = True
+    # A loop is three copies of a run of tokens up to this long, or two of a longer one.
+    short_period: int = 2
 
     def most_tokens(self, source_length: int) -> int:
         return int(2 * self.length_ratio * source_length) + self.spare_length
@@ -44,16 +45,16 @@ class Search(Protocol):
         """For each source, up to `nbest` translations, best first."""
 
 
-def _repeated(period: int) -> int:
+def _repeated(period: int, short_period: int) -> int:
     """How many tokens of a loop repeat earlier ones."""
-    return (2 if period <= SHORT_PERIOD else 1) * period
+    return (2 if period <= short_period else 1) * period
 
 
-def looping_tokens(history: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+def looping_tokens(history: np.ndarray, short_period: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """(rows, tokens) that would complete a loop, for histories of shape [rows, time]."""
     found, time = [], history.shape[1]
     for period in range(1, LONGEST_PERIOD + 1):
-        run = _repeated(period) - 1
+        run = _repeated(period, short_period) - 1
         if run + period <= time:
             repeats = history[:, time - run :] == history[:, time - run - period : time - period]
             rows = np.flatnonzero(repeats.all(1))
@@ -61,10 +62,10 @@ def looping_tokens(history: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     return found
 
 
-def has_loop(tokens: Sequence[int]) -> bool:
+def has_loop(tokens: Sequence[int], short_period: int = 2) -> bool:
     """A source that repeats itself may have a translation that does."""
     row = np.array(tokens)
     for period in range(1, min(LONGEST_PERIOD, len(row) // 2) + 1):
-        if b"\1" * _repeated(period) in (row[period:] == row[:-period]).tobytes():
+        if b"\1" * _repeated(period, short_period) in (row[period:] == row[:-period]).tobytes():
             return True
     return False

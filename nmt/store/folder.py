@@ -17,8 +17,8 @@ from nmt.machine import is_out_of_memory
 from nmt.output import write_file
 from nmt.text.subwords import Subwords
 
-# Raise this only with a migration in `card`, and a stored model of the new format in the tests.
-FORMAT = 1
+# Raise this only with a step in migrations.py, and a stored model of the new format in the tests.
+FORMAT = 2
 
 CARD = "model.json"
 WEIGHTS = "weights.safetensors"

@@ -9,12 +9,15 @@ import numpy as np
 from nmt.config import ModelConfig, Settings, option
 from nmt.corpus.lexicon import Lexicon
 from nmt.output import write_file
+from nmt.store import migrations
 from nmt.store.folder import CARD, TOKENIZER, WEIGHTS, Arrays, Folder, read_subwords
+from nmt.text.conventions import Conventions
 from nmt.text.subwords import Subwords
 from nmt.text.words import KnownWords
 
 _SHORTLIST = "shortlist.safetensors"
 _WORDS = "words.json"
+_CONVENTIONS = "conventions.json"
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class TranslationModel:
     target_lang: str | None
     subwords: Subwords
     known: KnownWords
+    conventions: Conventions
     lexicon: Lexicon
     counts: np.ndarray
     weights: Arrays
@@ -44,10 +48,14 @@ class TranslationModel:
         write_file(folder.path / TOKENIZER, self.subwords.model)
         words = sorted(self.known.forms.values())
         folder.write_json(_WORDS, {"capital_nouns": self.known.capital_nouns, "words": words})
+        self.write_conventions(folder)
         folder.write_arrays(_SHORTLIST, vars(self.lexicon) | {"counts": self.counts})
         card = {"source_lang": self.source_lang, "target_lang": self.target_lang}
         settings = {"model": self.config.as_dict(), "corpus": self.statistics.as_dict()}
         folder.write_card("translation", card | settings, self.subwords.pieces)
+
+    def write_conventions(self, folder: Folder) -> None:
+        folder.write_json(_CONVENTIONS, self.conventions.as_dict())
 
     @classmethod
     def read(cls, folder: Folder) -> Self:
@@ -58,9 +66,6 @@ class TranslationModel:
             source, target = (card[k] and card[k].strip() for k in ("source_lang", "target_lang"))
             shapes = weight_shapes(config)
         subwords = read_subwords(folder)
-        with folder.reading(_WORDS):
-            words = folder.read_json(_WORDS)
-            known = KnownWords(words["words"], words["capital_nouns"])
         with folder.reading(_SHORTLIST):
             arrays = folder.read_arrays(_SHORTLIST)
             lexicon, counts = Lexicon(*(arrays[f.name] for f in fields(Lexicon))), arrays["counts"]
@@ -69,13 +74,35 @@ class TranslationModel:
                 raise ValueError("it belongs to another vocabulary")
             if lexicon.targets.max() >= rows or lexicon.chances.shape != lexicon.targets.shape:
                 raise ValueError("it names unknown subwords")
+        with folder.reading(_WORDS):
+            listed = folder.read_json(_WORDS)
+            words, capital_nouns = list(map(str, listed["words"])), bool(listed["capital_nouns"])
+        if card["format"] == 1:
+            conventions = migrations.conventions_of_format_1(
+                folder, subwords, words, capital_nouns, lexicon, counts
+            )
+        else:
+            with folder.reading(_CONVENTIONS):
+                conventions = Conventions.of(folder.read_json(_CONVENTIONS))
+        known = KnownWords(words, capital_nouns, conventions.source_casing)
         with folder.reading(WEIGHTS):
             weights = {k: np.asarray(v, np.float32) for k, v in folder.read_arrays(WEIGHTS).items()}
             if {name: weight.shape for name, weight in weights.items()} != shapes:
                 raise ValueError(f"its shapes are not those that {CARD} describes")
             if not all(math.isfinite(weight.sum()) for weight in weights.values()):
                 raise ValueError("some weights are not numbers")
-        return cls(config, statistics, source, target, subwords, known, lexicon, counts, weights)
+        return cls(
+            config,
+            statistics,
+            source,
+            target,
+            subwords,
+            known,
+            conventions,
+            lexicon,
+            counts,
+            weights,
+        )
 
 
 def weight_shapes(config: ModelConfig) -> dict[str, tuple[int, ...]]:

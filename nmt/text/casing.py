@@ -1,30 +1,98 @@
-"""Capitals are translated in ordinary case, and given back as capitals."""
+"""Letter case as a corpus uses it, which is not always as Unicode has it."""
+
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import regex
 
-from nmt.text.words import WORD, KnownWords
+_SCRIPTS = "Latin Cyrillic Greek Armenian Georgian Cherokee Coptic Adlam Osage Deseret".split()  # noqa: SIM905
+_FEWEST_LETTERS = 200
+# In capitals, Greek leaves out the accent.
+_NO_GREEK_ACCENTS = str.maketrans("άέήίόύώΆΈΉΊΌΎΏ", "αεηιουωΑΕΗΙΟΥΩ")
+_FINAL_SIGMA = regex.compile(r"(?<=\p{L})σ\b")
+_TURKIC_LOWER, _TURKIC_UPPER = str.maketrans("Iİ", "ıi"), str.maketrans("ıi", "Iİ")
 
-_CAPITALS = regex.compile(r"\b\p{Lu}{2,}\b")
+
+def _letters_of(scripts: tuple[str, ...]) -> str:
+    """A character class, which matches nothing if there are no scripts."""
+    return "[" + "".join(rf"\p{{{script}}}" for script in scripts) + r"\p{Cs}]"
 
 
-def is_shouted(text: str) -> bool:
-    return text.isupper() and _CAPITALS.search(text) is not None
+@dataclass(frozen=True)
+class Casing:
+    """Cherokee is written only in what Unicode calls upper case, and Georgian only in lower.
 
+    With `dotless_i`, as in Turkish, I is the capital of ı, and İ that of i.
+    """
 
-def usual_case(text: str, known: KnownWords) -> str:
-    """Put words that are in capitals into the case that training saw them in."""
-    shouted = is_shouted(text)
-    if not shouted and not _CAPITALS.search(text):
-        return text
-    first = WORD.search(text)
+    only_upper: tuple[str, ...] = ()
+    only_lower: tuple[str, ...] = ()
+    dotless_i: bool = False
 
-    def recase(match: regex.Match[str]) -> str:
-        word = match[0]
-        if not word.isupper() or (len(word) == 1 and not shouted):
-            return word
-        form = known.forms.get(word.casefold())
-        if form is None:
-            form = word.capitalize() if known.capital_nouns else word.lower()
-        return form[0].upper() + form[1:] if first and match.start() == first.start() else form
+    def __post_init__(self) -> None:
+        if not {*self.only_upper, *self.only_lower} <= {*_SCRIPTS}:
+            raise ValueError("it names an unknown script")
 
-    return WORD.sub(recase, text)
+    @classmethod
+    def learn(cls, text: str) -> Self:
+        counts = Counter(text)
+        upper: Counter[str] = Counter()
+        lower: Counter[str] = Counter()
+        for letter, count in counts.items():
+            script = unicodedata.name(letter, "").partition(" ")[0].title()
+            upper[script] += count * letter.isupper()
+            lower[script] += count * letter.islower()
+        used = [x for x in _SCRIPTS if upper[x] + lower[x] >= _FEWEST_LETTERS]
+        turkic = counts["ı"] + counts["İ"]
+        return cls(
+            only_upper=tuple(x for x in used if lower[x] < 0.02 * upper[x]),
+            only_lower=tuple(x for x in used if upper[x] < 0.0005 * lower[x]),
+            dotless_i=turkic > 0.05 * (counts["i"] + counts["I"] + turkic),
+        )
+
+    @cached_property
+    def capital(self) -> regex.Pattern[str]:
+        """A letter whose being upper case means something."""
+        return regex.compile(rf"[\p{{Lu}}--{_letters_of(self.only_upper)}]", regex.V1)
+
+    @cached_property
+    def two_capitals(self) -> regex.Pattern[str]:
+        return regex.compile(rf"{self.capital.pattern}\p{{M}}*+{self.capital.pattern}", regex.V1)
+
+    @cached_property
+    def word_in_capitals(self) -> regex.Pattern[str]:
+        return regex.compile(rf"\b(?:{self.capital.pattern}\p{{M}}*+){{2,}}+\b", regex.V1)
+
+    @cached_property
+    def unused_capital(self) -> regex.Pattern[str]:
+        """A capital of a script that the corpus has only in lower case."""
+        return regex.compile(rf"[\p{{Lu}}&&{_letters_of(self.only_lower)}]", regex.V1)
+
+    def fold(self, text: str) -> str:
+        """The same for all cases of a word."""
+        if self.dotless_i:
+            text = text.translate(_TURKIC_LOWER)
+        return text.lower() if text.isascii() else text.casefold().translate(_NO_GREEK_ACCENTS)
+
+    @cached_property
+    def _raisable(self) -> regex.Pattern[str]:
+        return regex.compile(rf"[\p{{Ll}}--{_letters_of(self.only_lower)}]+", regex.V1)
+
+    def lower(self, text: str) -> str:
+        table = _TURKIC_LOWER if self.dotless_i else {}
+        lowered = self.capital.sub(lambda match: match[0].translate(table).lower(), text)
+        return _FINAL_SIGMA.sub("ς", lowered)
+
+    def upper(self, text: str) -> str:
+        return self._raised(text).translate(_NO_GREEK_ACCENTS)
+
+    def capitalize(self, text: str) -> str:
+        """The first letter becomes a capital, and the others stay as they are."""
+        return self._raised(text[:1]) + text[1:]
+
+    def _raised(self, text: str) -> str:
+        table = _TURKIC_UPPER if self.dotless_i else {}
+        return self._raisable.sub(lambda match: match[0].translate(table).upper(), text)

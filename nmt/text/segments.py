@@ -1,203 +1,152 @@
-"""Cuts a line as people type it into segments that a model can translate, and restores them."""
+"""A text that has been cut: pieces that are copied, and segments that the model translates."""
 
-import bisect
-import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 import regex
-import sentencex
 
-from nmt.text.casing import is_shouted, usual_case
-from nmt.text.spans import Glossary, Span, SpanFinder, masked, required_spans
-from nmt.text.subwords import Subwords
-from nmt.text.symbols import MARK_SLOTS, SLOTS, WORD_SLOTS, normalize
-from nmt.text.words import KnownWords
+from nmt.text.conventions import Conventions
+from nmt.text.languages import UNSPACED
+from nmt.text.symbols import MARK_SLOTS, SLOTS
+from nmt.text.syntax import Syntax
 
-_LETTER = regex.compile(r"\p{L}")
-_SLOT = regex.compile(f"( ?)([{SLOTS}])( ?)")
-_MAY_HOLD_SENTENCES = regex.compile(r"[\p{Sentence_Terminal}…].*\w")
+_SLOT = regex.compile(f"[{SLOTS}]")
+_SPACED_SLOT = regex.compile(f"( ?)([{SLOTS}])( ?)")
 _CLOSING = regex.compile(r"[\p{Sentence_Terminal}\p{Pe}\p{Pf}\"… ]*$", regex.REVERSE)
-_BULLET = regex.compile(r"[-–—•*·>\s]*")
-# Where an overlong sentence is cut, best first.
-_BREAKS = [regex.compile(x) for x in (r"[.!?;:]\W? |[。！？；：]", r"[,–—] |[，、]", " ", r"\X")]
-_PLAIN_PUNCTUATION = dict(
-    zip("„“”«»‚‘’–—‑…", [*'"""""', *"'''", *"---", "..."], strict=True),
-)
+_STOP = regex.compile(r" ?[.。।]?$", regex.REVERSE)
+_BREAKABLE = regex.compile(rf" |(?<=[{UNSPACED}])(?=[{UNSPACED}])(?!\p{{M}})")
+
+
+class Gap:
+    """What stands between two sentences in the target language."""
 
 
 @dataclass
+class Slot:
+    """What a slot token stands for. `left` and `right` tell whether it has a space on that side.
+
+    `closed_by` is the other slot of a pair of tags.
+    """
+
+    pieces: list["Piece"]
+    ordered: bool
+    left: bool
+    right: bool
+    closed_by: str | None = None
+
+
+class LineBreak(NamedTuple):
+    share: float  # How much of the sentence comes before it.
+    text: str
+
+
+@dataclass(eq=False)
 class Segment:
-    """`before` + the translation of `ids` + `after`. With no ids, there is only `before`."""
+    """The model reads `source`, as `ids`. Slots stand in it for all that is protected.
 
-    before: str
-    ids: list[int] = field(default_factory=list)
-    after: str = ""
-    source: str = ""
-    # For each slot: its span, and whether a space stood to its left and to its right.
-    slots: dict[str, tuple[Span, bool, bool]] = field(default_factory=dict)
-    shouted: bool = False
+    The output is put in upper `case`, or given a capital or a small first letter, if that is set.
+    If `ending` is not None, it was taken from the source and replaces the output's full stop.
+    `recut` gives the same text in smaller parts, for when the model fails on the whole.
+    """
 
-    def restore(self, translation: str) -> str:
-        """The finished text, in which each span stands exactly once."""
-        text = translation if translation.strip(" " + SLOTS) else self.source
-        if self.shouted:
-            text = text.upper()
-        return self.before + (self._fill(text) if self.slots else text) + self.after
+    source: str
+    ids: list[int]
+    slots: dict[str, Slot] = field(default_factory=dict)
+    case: Literal["upper", "capital", "small"] | None = None
+    ending: str | None = None
+    breaks: list[LineBreak] = field(default_factory=list)
+    syntax: Syntax = field(default_factory=Syntax)
+    recut: Callable[[], list["Piece"]] | None = None
 
-    def _fill(self, text: str) -> str:
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        return [(token, slot.closed_by) for token, slot in self.slots.items() if slot.closed_by]
+
+    def with_all_slots(self, text: str) -> str:
+        """The model's output with each slot once, and those that may not move in their order."""
+        if not self.slots:
+            return text
         if missing := [slot for slot in self.slots if slot not in text]:
             closing = _CLOSING.search(text)
             at = closing.start() if closing else len(text)
             text = f"{text[:at]} {' '.join(missing)}{text[at:]}"
-        in_order = {
-            kind: iter([entry for entry in self.slots.values() if entry[0].kind == kind])
-            for kind in ("ordered", "mark")
-        }
+        paired = {token for pair in self.pairs for token in pair}
+        ordered = [token for token, slot in self.slots.items() if slot.ordered]
+        marks = [token for token in self.slots if token in MARK_SLOTS and token not in paired]
+        for group in (ordered, marks):
+            as_output = sorted(group, key=text.index)
+            text = text.translate(dict(zip(map(ord, as_output), group, strict=True)))
+        return text
+
+    def restore(self, text: str, conventions: Conventions, fill: Callable[[Slot], str]) -> str:
+        """The finished text, from an output that has all its slots."""
+        if self.ending is not None:
+            space = conventions.spacing.before.get(self.ending[:1], "")
+            text = _STOP.sub("", text.removesuffix(self.ending), count=1) + space + self.ending
+        casing = conventions.target_casing
+        if self.case == "upper":
+            text = casing.upper(text)
+        elif self.case and not casing.capital.search(
+            text.partition(" ")[0], 1
+        ):  # Not iPhone or DNA.
+            first = (
+                casing.capitalize(text[:1]) if self.case == "capital" else casing.lower(text[:1])
+            )
+            text = first + text[1:]
+        if self.syntax.kinds:
+            text = self.syntax.escape(text)
+        filled = {token: fill(slot) for token, slot in self.slots.items()}
+        text = conventions.spacing.apply(self._spaced(text, filled) if filled else text)
+        if self.breaks:
+            text = _wrapped(text, self.breaks)
+        return _SLOT.sub(lambda match: filled[match[0]], text) if filled else text
+
+    def _spaced(self, text: str, filled: dict[str, str]) -> str:
+        """The model puts spaces around every mark. Here each slot gets those that it needs."""
         result, at, glued = "", 0, False
-        for match in _SLOT.finditer(text):
-            span, left, right = self.slots[match[2]]
-            if span.kind != "word":
-                span, left, right = next(in_order[span.kind])
+        for match in _SPACED_SLOT.finditer(text):
+            token, space = match[2], match[3]
+            slot, own = self.slots[token], filled[token]
             result += text[at : match.start()] + ("" if glued and at == match.start() else match[1])
-            following, at, space = text[match.end() : match.end() + 1], match.end(), match[3]
-            glued = False
-            if span.kind == "mark" and left != right:
+            following, at, glued = text[match.end() : match.end() + 1], match.end(), False
+            if token not in MARK_SLOTS:
+                result += " " * _would_merge(filled.get(result[-1:], result)[-1:], own[:1])
+                space = space or " " * _would_merge(own[-1:], following)
+            elif slot.left != slot.right:
                 # A tag holds on to the word that it touched, and the space goes to its other side.
                 gap = " " if result.endswith(" ") or space else ""
-                result, glued = result.rstrip() + (gap if left else ""), left
-                space = gap if right and (space or following.isalnum()) else ""
-            elif span.kind == "mark" and not left:
-                result = result.rstrip()
-            elif span.kind != "mark":
-                result += " " * _would_merge(result[-1:], span.text[0])
-                space = space or " " * _would_merge(span.text[-1], following)
-            result += span.text + space
-        return (result + text[at:]).strip()
+                result, glued = result.rstrip(" ") + (gap if slot.left else ""), slot.left
+                space = gap if slot.right and (space or following.isalnum()) else ""
+            elif not slot.left:
+                result = result.rstrip(" ")
+            result += token + space
+        return (result + text[at:]).strip(" ")
+
+
+Piece = str | Gap | Segment
 
 
 def _would_merge(left: str, right: str) -> bool:
     return (left + right).isascii() and left.isalnum() and right.isalnum()
 
 
-class Segmenter:
-    """`longest` is the most subwords that the model is given at once."""
-
-    def __init__(
-        self, subwords: Subwords, known: KnownWords, language: str | None, longest: int
-    ) -> None:
-        self.subwords, self.known, self.longest = subwords, known, longest
-        self.language = language or "en"
-        plain = {k: v for k, v in _PLAIN_PUNCTUATION.items() if k not in subwords.alphabet}
-        self._plain = str.maketrans(plain)
-        self.finder = SpanFinder(known, [*subwords.alphabet, *plain])
-
-    def cut(
-        self, line: str, as_is: bool = False, glossary: Glossary | None = None
-    ) -> list[Segment]:
-        """With `as_is`, only glossary terms are protected and only overlong lines are cut."""
-        text = normalize(line)
-        if as_is:
-            spans = required_spans(text, glossary)
-            bounds = [0, len(text)]
-        else:
-            spans = self.finder.find(text, glossary)
-            bounds = self._sentence_bounds(masked(text, spans, "X"))
-        cutter = _Cutter(self, text, spans, as_is)
-        return [part for a, b in itertools.pairwise(bounds) for part in cutter.segments(a, b)]
-
-    def _sentence_bounds(self, text: str) -> list[int]:
-        bounds = [0]
-        if _MAY_HOLD_SENTENCES.search(text):
-            at = 0
-            for sentence in sentencex.segment(self.language, text):
-                start = text.find(sentence.strip(), at)
-                if start >= 0 and sentence.strip():
-                    bounds += [start] if at else []
-                    at = start + len(sentence.strip())
-        return [*bounds, len(text)]
-
-    def encode(self, text: str, as_is: bool) -> list[int]:
-        if not as_is:
-            text = usual_case(text, self.known).translate(self._plain)
-        return self.subwords.encode(text)
+def _wrapped(text: str, breaks: list[LineBreak]) -> str:
+    """Each break goes to the space that is nearest its place in the source, while one is left."""
+    places, parts, at = list(_BREAKABLE.finditer(text)), [], 0
+    for index, (share, own) in enumerate(breaks[: len(places)]):
+        later = min(len(breaks) - index, len(places)) - 1
+        free = range(len(places) - later)
+        chosen = min(free, key=lambda i: abs(places[i].start() - share * len(text)))
+        parts += [text[at : places[chosen].start()], own]
+        at, places = places[chosen].end(), places[chosen + 1 :]
+    return "".join(parts) + text[at:]
 
 
-class _Cutter:
-    """The segments of one line."""
-
-    def __init__(self, segmenter: Segmenter, text: str, spans: list[Span], as_is: bool) -> None:
-        self.segmenter, self.text, self.spans, self.as_is = segmenter, text, spans, as_is
-        self.mask = masked(text, spans, "0")
-
-    def _within(self, start: int, end: int) -> list[Span]:
-        first, last = (bisect.bisect_left(self.spans, (at,)) for at in (start, end))
-        return self.spans[first:last]
-
-    def _copy(self, start: int, end: int) -> str:
-        parts = []
-        for span in self._within(start, end):
-            parts += [self.text[start : span.start], span.text]
-            start = span.end
-        return "".join(parts) + self.text[start:end]
-
-    def _settle(self, at: int) -> int:
-        """A cut never falls inside a span, and opening tags go with the text after them."""
-        index = bisect.bisect_left(self.spans, (at,)) - 1
-        if index >= 0 and (span := self.spans[index]).end >= at:
-            opening = span.kind == "mark" and self.text[span.start - 1 : span.start] == " "
-            return span.start if opening and self.text[span.end : span.end + 1] != " " else span.end
-        return at
-
-    def segments(self, start: int, end: int) -> Iterator[Segment]:
-        start, end = (self._settle(at) if 0 < at < len(self.text) else at for at in (start, end))
-        mask = self.mask[start:end]
-        if not (mask.strip() if self.as_is else _LETTER.search(mask)):
-            yield Segment(self._copy(start, end).strip())
-            return
-        # Tags, emoji and bullets at the edges stay outside the model.
-        bullet = None if self.as_is else _BULLET.match(mask)
-        first = start + (bullet.end() if bullet else len(mask) - len(mask.lstrip()))
-        last = start + len(mask.rstrip())
-        segment = self._segment(first, last)
-        if segment:
-            segment.before = self._copy(start, first).lstrip()
-            segment.after = self._copy(last, end).rstrip()
-            yield segment
-        else:
-            middle = self._middle(first, last)
-            yield from self.segments(start, middle)
-            yield from self.segments(middle, end)
-
-    def _segment(self, start: int, end: int) -> Segment | None:
-        """None if the text needs more slots or subwords than one segment has."""
-        if end - start > 40 * self.segmenter.longest and self._middle(start, end) < end:
-            return None
-        words, marks = iter(WORD_SLOTS), iter(MARK_SLOTS)
-        slots, parts, at = {}, [], start
-        for span in self._within(start, end):
-            slot = next(marks if span.kind == "mark" else words, None)
-            if slot is None:
-                return None
-            left, right = self.text[span.start - 1 : span.start], self.text[span.end : span.end + 1]
-            slots[slot] = (span, left == " ", right == " " or (left != " " and not right.isalnum()))
-            if span.kind == "mark":
-                slot = f" {slot} " if right.isalnum() else f" {slot}"
-            parts += [self.text[at : span.start], slot]
-            at = span.end
-        source = " ".join("".join([*parts, self.text[at:end]]).split())
-        ids = self.segmenter.encode(source, self.as_is)
-        if len(ids) > self.segmenter.longest and self._middle(start, end) < end:
-            return None
-        return Segment("", ids, "", source, slots, not self.as_is and is_shouted(source))
-
-    def _middle(self, start: int, end: int) -> int:
-        """The best cut in the middle half of the text, or `end` if there is none."""
-        margin, centre = (end - start) // 4, (start + end) // 2
-        for reach in (min(margin, 500), end - start):
-            low, high = max(start, centre - reach), min(end, centre + reach + 1)
-            for pattern in _BREAKS:
-                cuts = (self._settle(m.end()) for m in pattern.finditer(self.mask, low, high))
-                if inside := [cut for cut in cuts if start < cut < end]:
-                    return min(inside, key=lambda cut: abs(cut - centre))
-        return centre if not self._within(start, end) and end - start > 1 else end
+def segments_in(pieces: list[Piece]) -> Iterator[Segment]:
+    """With those inside slots, such as the branches of a message."""
+    for piece in pieces:
+        if isinstance(piece, Segment):
+            yield piece
+            for slot in piece.slots.values():
+                yield from segments_in(slot.pieces)

@@ -1,5 +1,6 @@
 """The tokens that every vocabulary reserves, and the normal form of text."""
 
+import re
 import unicodedata
 
 PAD, UNK, BOS, EOS = range(4)
@@ -14,13 +15,27 @@ FIRST_MARK = FIRST_SLOT + len(WORD_SLOTS)
 FIRST_BYTE = FIRST_SLOT + len(SLOTS)
 FIRST_PIECE = FIRST_BYTE + 256
 
-# Documents pass their inline codes to the translator as characters of the private-use planes.
-FIRST_INLINE_MARK = 0xF0000
-FIRST_INLINE_WORD = 0x100000
+# Documents pass their inline codes to the translator as characters of the private-use planes: marks
+# that stand alone, marks that open a pair, marks that close the last one opened, and words.
+INLINE_MARKS = range(0xF0000, 0xF5000)
+INLINE_OPENINGS = range(0xF5000, 0xFA000)
+INLINE_CLOSINGS = range(0xFA000, 0xFF000)
+INLINE_WORDS = range(0x100000, 0x110000)
 
 SPACE = "▁"
+NO_BREAK_SPACES = "\u00a0\u202f\u2009"
+
+_SPACES = re.compile(r"\s+")
 
 
 def normalize(text: str) -> str:
     """Composed accents, and single spaces in place of any white space or line break."""
     return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def tidy(text: str) -> str:
+    """As `normalize`, but a no-break space that stands alone stays what it is."""
+    if text.isascii() or not any(space in text for space in NO_BREAK_SPACES):
+        return normalize(text)
+    composed = unicodedata.normalize("NFC", text).strip()
+    return _SPACES.sub(lambda run: run[0] if run[0] in set(NO_BREAK_SPACES) else " ", composed)

@@ -6,6 +6,7 @@ from typing import Self
 
 import regex
 
+from nmt.text.casing import Casing
 from nmt.text.languages import UNSPACED
 
 LETTER = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]"
@@ -18,13 +19,19 @@ _LONGEST_WORD = 60
 class KnownWords:
     """`forms` holds each word in its usual case. German-like languages have `capital_nouns`."""
 
-    def __init__(self, forms: Iterable[str] = (), capital_nouns: bool = False) -> None:
-        self.forms = {form.casefold(): form for form in forms}
-        self.capital_nouns = capital_nouns
+    def __init__(
+        self, forms: Iterable[str] = (), capital_nouns: bool = False, casing: Casing = Casing()
+    ) -> None:
+        self.forms = {casing.fold(form): form for form in forms}
+        self.capital_nouns, self.casing = capital_nouns, casing
 
     @classmethod
-    def learn(cls, pairs: Iterable[tuple[str, str]]) -> Self:
-        """Rare words that translators copied are names, and are not learned."""
+    def learn(cls, pairs: Iterable[tuple[str, str]], casing: Casing) -> tuple[Self, Self]:
+        """All the words, and those that were seen more than once.
+
+        Rare words that translators copied are names, and are not learned. The second result shows
+        what it is like to meet a new word.
+        """
         seen: Counter[str] = Counter()
         inside: Counter[str] = Counter()
         copied: Counter[str] = Counter()
@@ -37,14 +44,58 @@ class KnownWords:
         # The form that is commonest away from the start of a sentence comes last, and wins.
         kept.sort(key=lambda word: (inside[word], word))
         nouns = sum(n for word, n in inside.items() if word.istitle() and 2 * copied[word] < n)
-        return cls(kept, capital_nouns=nouns > 0.12 * inside.total())
+        capital_nouns = nouns > 0.12 * inside.total()
+        familiar = [word for word in kept if seen[word] > 1]
+        return cls(kept, capital_nouns, casing), cls(familiar, capital_nouns, casing)
 
     def __or__(self, newer: "KnownWords") -> "KnownWords":
-        return KnownWords((self.forms | newer.forms).values(), self.capital_nouns)
+        forms = [*self.forms.values(), *newer.forms.values()]
+        return KnownWords(forms, self.capital_nouns, newer.casing)
+
+    def form(self, word: str) -> str | None:
+        """The word in its usual case, if it is known."""
+        return self.forms.get(self.casing.fold(word))
+
+    def has_all_capitalised(self, text: str) -> bool:
+        """A quick look that settles most sentences: if true, the text holds no name."""
+        forms = self.forms
+        return all(x.islower() or x.rstrip(".,").lower() in forms for x in text.split())
+
+    def is_shouted(self, text: str) -> bool:
+        """Is all of it in capitals, and more than acronyms?"""
+        if not text.isupper():
+            return False
+        return any(self.form(word) != word for word in self.casing.word_in_capitals.findall(text))
+
+    def in_usual_case(self, text: str, alphabet: set[str]) -> str:
+        """Recase words in capitals, and those with capitals that the model has never read."""
+        casing = self.casing
+        unread = casing.only_lower or not alphabet.issuperset(text)
+        if not unread and not casing.two_capitals.search(text):
+            return text
+        shouted, first = self.is_shouted(text), WORD.search(text)
+
+        def readable(word: str) -> bool:
+            return alphabet >= set(word) and not casing.unused_capital.search(word)
+
+        def recase(match: regex.Match[str]) -> str:
+            word = match[0]
+            capitals = casing.word_in_capitals.fullmatch(word) or (
+                shouted and casing.capital.match(word)
+            )
+            if not capitals and readable(word):
+                return word
+            form = self.form(word) or casing.lower(word)
+            starts = first is not None and match.start() == first.start()
+            if starts or (self.capital_nouns and self.form(word) is None):
+                return casing.capitalize(form) if readable(casing.capitalize(form)) else form
+            return form
+
+        return WORD.sub(recase, text)
 
     def is_name(self, word: str, starts_sentence: bool) -> bool:
         """Is this a capitalised word that the model could only garble?"""
-        key = word.casefold()
+        key = self.casing.fold(word)
         if word == word.lower() or key in self.forms:
             return False
         if len(key) > _LONGEST_WORD or not (starts_sentence or self.capital_nouns):

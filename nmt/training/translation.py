@@ -20,6 +20,7 @@ from nmt.models.scoring import TranslationNetwork
 from nmt.models.seq2seq import Seq2Seq
 from nmt.search.beam import BeamSearch
 from nmt.store.translation import TranslationModel
+from nmt.text.cutting import CutOptions
 from nmt.text.symbols import BOS, EOS, normalize
 from nmt.training.task import Batch, ValidationResult
 
@@ -110,7 +111,8 @@ class TranslationTask:
             )
         pipeline = searches.pipeline(stored, search or BeamSearch(network, searches.rules(stored)))
         outputs = [
-            best.text for best, *_ in pipeline.run(sources, 1, 1, stored.statistics.tokenized)
+            best.text
+            for best, *_ in pipeline.run(sources, 1, 1, CutOptions(stored.statistics.tokenized))
         ]
         score = bleu(outputs, targets, self._tokenize)
         samples = list(zip(sources, outputs, strict=True))[:: max(1, len(sources) // _SAMPLES)]

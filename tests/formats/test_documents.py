@@ -1,13 +1,10 @@
 import csv
-import os
 import re
-import shutil
-import subprocess
 from collections import Counter
 
 import polib
 import pytest
-from helpers import ENGLISH, GERMAN
+from helpers import ENGLISH, GERMAN, check_with_gettext
 from lxml import etree
 
 import nmt
@@ -64,14 +61,6 @@ def through(translator, tmp_path):
     return translate
 
 
-def check_with_gettext(text):
-    if not shutil.which("msgfmt") and not os.environ.get("CI"):
-        pytest.skip("gettext is not installed")
-    command = ["msgfmt", "--check", "--use-fuzzy", "-o", "-", "-"]
-    result = subprocess.run(command, input=text.encode(), capture_output=True)
-    assert result.returncode == 0, result.stderr.decode()
-
-
 def test_po(through):
     output = through("x.po", PO)
     first, plural, kept, obsolete = polib.pofile(output)
@@ -126,8 +115,8 @@ def test_a_translation_stays_text(tmp_path):
     for name, text in (("x.srt", SRT), ("x.vtt", VTT)):
         assert "<b>" not in rendered(name, text)
         assert rendered(name, text).count("-->") == text.count("-->")
-    first, plural, *_ = polib.pofile(rendered("x.po", PO))
-    assert (first.msgstr, plural.msgstr_plural[0]) == (hostile, hostile.replace("%", "%%"))
+    first, plural, *_ = polib.pofile(rendered("x.po", PO.replace('\\n"\nmsgstr', '"\nmsgstr')))
+    assert (first.msgstr, plural.msgstr_plural[0]) == (hostile, plural.msgid)
 
 
 @pytest.mark.parametrize(

@@ -54,5 +54,5 @@ def test_damage_to_any_file_is_named(tmp_path, kind):
 
 def test_a_newer_format_is_refused(cli, tmp_path):
     folder = shutil.copytree(STORED / "translator", tmp_path / "model")
-    (folder / "model.json").write_text('{"format": 2}')
+    (folder / "model.json").write_text('{"format": 3}')
     assert "Upgrade" in cli("translate", folder, STORED / "x.de", status=2)

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import nmt
 from nmt.search.rules import Hypothesis
+from nmt.text.cutting import CutOptions
 
 SPANS = [
     *["9315", "3,50", "10:45", "1.000.000", "2019-2020", "A380", "Tanaka", "Nguyễn"],
@@ -65,7 +66,7 @@ def test_a_long_line_is_not_cut_short(translator, as_is):
         assert max(map(len, sources)) <= 200
         return [[Hypothesis(list(source), -1.0)] for source in sources]
 
-    ((echoed,),) = replace(translator.pipeline, search=echo).run([line], 1, 1, as_is)
+    ((echoed,),) = replace(translator.pipeline, search=echo).run([line], 1, 1, CutOptions(as_is))
     assert echoed.text == line
 
 

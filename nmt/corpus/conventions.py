@@ -1,0 +1,119 @@
+"""Learns a corpus's conventions from a sample of its pairs."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import regex
+
+from nmt.formats.base import Pair
+from nmt.text import repetition
+from nmt.text.accelerators import take_accelerator
+from nmt.text.casing import Casing
+from nmt.text.conventions import KINDS, Conventions
+from nmt.text.cutting import ENDING
+from nmt.text.finding import SpanFinder
+from nmt.text.spacing import Spacing
+from nmt.text.span import Span
+from nmt.text.symbols import normalize
+from nmt.text.syntax import Syntax
+from nmt.text.words import KnownWords
+
+_MOST_PAIRS, _PAIRS_THAT_SHOW_CASING = 10_000, 1000
+# A copied word is right whenever the translator would have copied it, and a word that the model
+# has never seen is hardly ever right. So copying pays well under a half.
+_COPIED_ENOUGH = 0.2
+_FEWEST_EXAMPLES = 10
+_REDUPLICATING = 0.015
+ENDINGS = frozenset(".…:;,?!")  # The full stop stands for three of them.
+
+
+def learn_from(
+    sample: Sequence[Pair],
+    alphabet: Iterable[str],
+    inherited: tuple[KnownWords, Conventions] | None = None,
+) -> tuple[KnownWords, Conventions]:
+    """A corpus's words and conventions, added to those of a model that is trained further."""
+    earlier, prior = inherited or (None, Conventions(rare_endings=ENDINGS))
+    if not inherited or len(sample) >= _PAIRS_THAT_SHOW_CASING:
+        sides = zip(*sample[:_MOST_PAIRS], strict=True)
+        source, target = (Casing.learn(" ".join(side)) for side in sides)
+        prior = replace(prior, source_casing=source, target_casing=target)
+    known, familiar = KnownWords.learn(sample, prior.source_casing)
+    if earlier:
+        known, familiar = earlier | known, earlier | familiar
+    conventions = learn_conventions(sample, familiar, alphabet, prior)
+    return known, replace(conventions, rare_endings=prior.rare_endings - _common_endings(sample))
+
+
+def learn_conventions(
+    sample: Sequence[Pair], familiar: KnownWords, alphabet: Iterable[str], known: Conventions
+) -> Conventions:
+    """Where the sample has too few examples to tell, what is `known` stands.
+
+    A word that `familiar` lacks counts as one that the model has not seen.
+    """
+    pairs = sample[:_MOST_PAIRS]
+    off, translated = _uncopied(
+        pairs, SpanFinder(Conventions(), familiar, alphabet), familiar, known
+    )
+    plain = [(normalize(source), normalize(target)) for source, target in pairs]
+    unprompted = [target for source, target in plain if not repetition.doubled(source)]
+    doubled = Counter(word for target in unprompted for word in repetition.doubled(target))
+    count = sum(map(repetition.reduplicates, unprompted))
+    return replace(
+        known,
+        off=off,
+        translated=translated,
+        spacing=Spacing.learn((target for _, target in pairs), known.spacing),
+        reduplicates=known.reduplicates
+        or count >= max(_FEWEST_EXAMPLES, _REDUPLICATING * len(pairs)),
+        doubled=known.doubled | {word for word, times in doubled.items() if times > 1},
+    )
+
+
+def _common_endings(sample: Sequence[Pair]) -> set[str]:
+    """The marks that end enough of the sources for a model to learn what they mean."""
+    found = (ENDING.search(source) for source, _ in sample[:_MOST_PAIRS])
+    counts = Counter(match[1][-1] for match in found if match)
+    return {
+        mark for mark, count in counts.items() if count >= min(_FEWEST_EXAMPLES, len(sample) / 20)
+    }
+
+
+def _uncopied(
+    pairs: Sequence[Pair], finder: SpanFinder, familiar: KnownWords, known: Conventions
+) -> tuple[frozenset[str], frozenset[str]]:
+    """The kinds of span that the translators don't copy, and the single codes that they don't."""
+    seen: Counter[str] = Counter()
+    copied: Counter[str] = Counter()
+    codes: dict[str, list[bool]] = {}
+    for source, target in pairs:
+        source, accelerator = take_accelerator(source, Syntax(), familiar)
+        if accelerator:
+            seen["accelerator"] += 1
+            copied["accelerator"] += accelerator.marker in target
+        for span in finder.find(source):
+            if span.text == source:  # Some catalogues have keys, such as help_title, as sources.
+                continue
+            seen[span.kind] += 1
+            copied[span.kind] += (is_copied := _is_copied(span, target))
+            if span.kind == "code":
+                codes.setdefault(span.text, []).append(is_copied)
+    off = set(known.off)
+    for kind in KINDS:
+        # Two standard deviations above the count: a few uncopied examples prove nothing.
+        if copied[kind] + 2 * math.sqrt(copied[kind] + 1) < _COPIED_ENOUGH * seen[kind]:
+            off.add(kind)
+        elif copied[kind] >= max(_FEWEST_EXAMPLES, _COPIED_ENOUGH * seen[kind]):
+            off.discard(kind)
+    translated = {code for code, own in codes.items() if len(own) >= 3 and not any(own)}
+    return frozenset(off), known.translated | (frozenset() if "code" in off else translated)
+
+
+def _is_copied(span: Span, target: str) -> bool:
+    """A number may have changed its separators."""
+    if span.kind in ("number", "small_number"):
+        return regex.sub(r"\D", "", span.text) in regex.sub(r"\D", "", target)
+    return "".join(span.text.split()) in "".join(target.split())

@@ -1,0 +1,100 @@
+"""Arguments in braces, as ICU, Fluent, Java and template languages write them.
+
+Some choose among branches, whose text is translated: {n, plural, one {a dog} other {# dogs}}.
+"""
+
+from collections.abc import Iterator
+
+import regex
+
+from nmt.text.span import Role, Span
+
+_LONGEST_ARGUMENT = 300
+_BRACE = regex.compile("[{}]")
+_ARGUMENT = regex.compile(
+    r"""\{ (?:
+        \{.*\} | %.*% | \#.*\#                              # templates: {{ x }}, {% if %}
+        | \S* | \s* [$\-]?[\w.\-\[\]]* \s* (?:[,:!(].*)?    # a name, and how it is formatted
+        | \s*".*"\s*                                        # Fluent's literal
+    ) \}""",
+    regex.VERBOSE | regex.DOTALL,
+)
+_BY_POSITION = regex.compile(r"\{(?:[!:].*)?\}", regex.DOTALL)
+_CLOSING = regex.compile(r"\{/(\w+)\}")
+_ICU = regex.compile(r"\{\s*+[^\s,{}]++\s*+,\s*+(plural|selectordinal|select|choice)\s*+,")
+_SELECTOR = regex.compile(r"\s*+(?:offset\s*+:\s*+\d++\s*+)?[^\s{}]++\s*+(?=\{)")
+_FLUENT = regex.compile(r"\{[^{}\n]{1,200}?->(?=\s*+\*?\[)")
+# What stands before each branch, where branches have no braces of their own.
+_LIMIT = regex.compile(r"\{|(?:(?<=choice\s*,)|\|)\s*+-?[\d.∞]++\s*+[#<≤]")
+_VARIANT = regex.compile(r"\{|(?<=\s|->)\*?\[[\w .\-]{1,64}\]")
+
+Branches = tuple[tuple[int, int], ...]
+
+
+def find_arguments(text: str) -> Iterator[Span]:
+    """The outermost ones. Their `kind` is "placeholder", or names the syntax of their branches."""
+    closing, at = _closing_braces(text), 0
+    paired = set(_CLOSING.findall(text))
+    for start in sorted(closing):
+        if start < at:
+            continue
+        end = closing[start] + 1
+        kind, branches = _branches(text, start, closing)
+        if branches:
+            yield Span(start, end, text[start:end], kind, branches=branches)
+        elif end - start <= _LONGEST_ARGUMENT and _ARGUMENT.fullmatch(text, start, end):
+            name = text[start + 1 : end - 1]
+            ordered = _BY_POSITION.fullmatch(text, start, end) is not None
+            # {link}these{/link} are tags.
+            role: Role = (
+                "open"
+                if name in paired
+                else "close"
+                if name[1:] in paired and name[0] == "/"
+                else "word"
+            )
+            start -= start > at and text[start - 1] in "$%#"
+            yield Span(start, end, text[start:end], "placeholder", role, ordered)
+        else:
+            continue
+        at = end
+
+
+def _closing_braces(text: str) -> dict[int, int]:
+    closing, opened = {}, []
+    for brace in _BRACE.finditer(text):
+        if brace[0] == "{":
+            opened.append(brace.start())
+        elif opened:
+            closing[opened.pop()] = brace.start()
+    return closing
+
+
+def _branches(text: str, start: int, closing: dict[int, int]) -> tuple[str, Branches]:
+    end = closing[start]
+    if head := _FLUENT.match(text, start, end):
+        return "fluent", _after_each(_VARIANT, text, head.end(), end, closing)
+    if not (head := _ICU.match(text, start, end)):
+        return "", ()
+    if head[1] == "choice":
+        return "choice", _after_each(_LIMIT, text, head.end(), end, closing)
+    branches, at = [], head.end()
+    while selector := _SELECTOR.match(text, at, end):
+        at = closing[selector.end()] + 1
+        branches.append((selector.end() + 1, at - 1))
+    return "icu" if head[1] == "select" else "plural", tuple(branches)
+
+
+def _after_each(
+    pattern: regex.Pattern[str], text: str, at: int, end: int, closing: dict[int, int]
+) -> Branches:
+    """The stretches between the pattern's matches, passing over whatever is in inner braces."""
+    heads = []
+    while match := pattern.search(text, at, end):
+        if match[0] == "{":
+            at = closing[match.start()]
+        else:
+            heads.append(match)
+            at = match.end()
+    ends = [head.start() for head in heads[1:]] + [end]
+    return tuple((head.end(), stop) for head, stop in zip(heads, ends, strict=False))

@@ -1,0 +1,52 @@
+"""Source terms, in any letter case, and their required translations."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import regex
+
+from nmt.text.span import Span
+from nmt.text.symbols import normalize
+from nmt.text.words import LETTER
+
+# A term is a run of whole words and single other characters.
+_TOKEN = regex.compile(rf"[{LETTER}\p{{Nd}}_]+|\s+|.", regex.V1 | regex.DOTALL)
+
+
+def _key(token: str) -> str:
+    """Turkish has two i's in each case, and a term may have been typed with either."""
+    return " " if token.isspace() else token.replace("İ", "i").replace("ı", "i").casefold()
+
+
+class Glossary:
+    """Terms are found by hashing, so a line's cost doesn't grow with their number."""
+
+    def __init__(self, terms: Mapping[str, str], files: Sequence[Path] = ()) -> None:
+        """`files` are those that the terms were read from."""
+        self.files = files
+        self._exact = {normalize(source): normalize(target) for source, target in terms.items()}
+        # Each term's folded form has its translation, and each beginning of one has "".
+        self._folded: dict[str, str] = {}
+        for source, target in self._exact.items():
+            key = ""
+            for token in _TOKEN.findall(source):
+                key += _key(token)
+                self._folded.setdefault(key, "")
+            self._folded[key] = target
+
+    def find(self, text: str) -> Iterator[Span]:
+        """The longest term at each place, from left to right."""
+        tokens, first = list(_TOKEN.finditer(text)), 0
+        while first < len(tokens):
+            key, found, following = "", None, first + 1
+            for last in range(first, len(tokens)):
+                key += _key(tokens[last][0])
+                if key not in self._folded:
+                    break
+                if self._folded[key]:
+                    start, end = tokens[first].start(), tokens[last].end()
+                    target = self._exact.get(normalize(text[start:end])) or self._folded[key]
+                    found, following = Span(start, end, target, "term"), last + 1
+            if found:
+                yield found
+            first = following

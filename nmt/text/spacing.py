@@ -1,0 +1,71 @@
+"""The spaces that a target language puts at punctuation and between sentences.
+
+The model reads and writes plain spaces only. The right kind is put in afterwards.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Self
+
+import regex
+
+from nmt.text.symbols import NO_BREAK_SPACES
+
+_BEFORE = regex.compile(rf"(?P<space>[ {NO_BREAK_SPACES}])(?=(?P<mark>[\p{{P}}\p{{Sc}}]))")
+_AFTER = regex.compile(rf"(?P<mark>[\p{{P}}\p{{Sc}}])(?P<space>[ {NO_BREAK_SPACES}])")
+_BETWEEN = regex.compile(r"(?P<mark>\p{Sentence_Terminal})(?P<space> ?)(?=[\p{Lu}\p{Lo}])")
+_CHINESE_OR_JAPANESE = regex.compile(
+    r"[\p{Han}\p{Hiragana}\p{Katakana}ー\u3000-\u303f\uff00-\uff60]"
+)
+_FEWEST_EXAMPLES = 5
+
+
+def _usual(pattern: regex.Pattern[str], text: str) -> dict[str, str]:
+    """For each mark that is common enough, the space that most often goes with it."""
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for match in pattern.finditer(text):
+        counts[match["mark"]][match["space"]] += 1
+    common = sorted(mark for mark, own in counts.items() if own.total() >= _FEWEST_EXAMPLES)
+    return {mark: counts[mark].most_common(1)[0][0] for mark in common}
+
+
+@dataclass(frozen=True)
+class Spacing:
+    """By mark: a special space `before` or `after` it, and the gap `between` sentences."""
+
+    before: Mapping[str, str] = field(default_factory=dict)
+    after: Mapping[str, str] = field(default_factory=dict)
+    between: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        spaces = {*self.before.values(), *self.after.values(), *self.between.values()}
+        if not spaces <= {"", " ", *NO_BREAK_SPACES}:
+            raise ValueError("it has a space that is none")
+
+    @classmethod
+    def learn(cls, lines: Iterable[str], known: "Spacing") -> Self:
+        """What these lines don't show stays as it is `known`."""
+        text = "\n".join(lines)
+        before, after = (
+            {**known.before, **_usual(_BEFORE, text)},
+            {**known.after, **_usual(_AFTER, text)},
+        )
+        # A full stop with no space after it belongs to an abbreviation or an address.
+        between = {mark: gap for mark, gap in _usual(_BETWEEN, text).items() if mark != "."}
+        return cls(
+            {mark: space for mark, space in before.items() if space != " "},
+            {mark: space for mark, space in after.items() if space != " "},
+            {**known.between, **between},
+        )
+
+    def apply(self, text: str) -> str:
+        for mark, space in self.before.items():
+            text = text.replace(" " + mark, space + mark)
+        for mark, space in self.after.items():
+            text = text.replace(mark + " ", mark + space)
+        return text
+
+    def gap_after(self, character: str) -> str:
+        """What separates a sentence that ends so from the next. In Thai it is the only mark."""
+        return self.between.get(character, "" if _CHINESE_OR_JAPANESE.match(character) else " ")

@@ -1,0 +1,106 @@
+"""The placeholders of format strings: those of each kind that gettext knows, and likely ones."""
+
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import regex
+
+from nmt.text.symbols import SLOTS
+
+_SIZE = r"(?:\d+|\*(?:\d+\$)?)?(?:\.(?:\d+|\*(?:\d+\$)?)?)?"
+_LENGTH = r"(?:hh|ll|[hlLqjzZtw])?"
+_CONVERSION = rf"[-+#0]*+{_SIZE}{_LENGTH}[diouxXeEfFgGcsrp@]"
+
+# What looks like a placeholder in text that declares no format. In every pattern here, the group
+# `ordered` marks one that takes its argument by position, and so must keep its place among those.
+LIKELY = rf"""
+    %\#@\w{{1,64}}@ | %[A-Za-z_]\w{{1,40}}% | %%
+    | %(?: \([^()]{{0,200}}\) | <\w{{1,64}}> | \d+\$ ){_CONVERSION}
+    | (?<!\d) (?P<ordered> %{_CONVERSION} (?:(?<=[sd])|(?![A-Za-z])) )
+    | (?<!\d) (?: (?:%L?\d+%?)+ | %[A-Za-z](?!\w) )
+    | &\#?\w{{1,30}}; | \\[ntrN]
+"""
+
+_DECLARED = rf"(?:[-+#0 'I,(]|(?<=')\D(?=\d))*+{_SIZE}(?:<PRI\w+>|{_LENGTH}[A-Za-z@])"
+_WHICH = r"(?:\([^()]{0,200}\)|<(?!PRI)\w+>|\d+[$:]|\[\d+\])"
+_PRINTF = rf"%%|%\{{\w+\}}|%{_WHICH}{_DECLARED}|(?P<ordered>%{_DECLARED})"
+_BRACES = r"\{\{|\}\}|(?P<ordered>\{(?:[!:](?:[^{}]|\{[^{}]*\})*)?\})|\{(?:[^{}]|\{[^{}]*\})*\}"
+_PERCENT, _NO_BRACES = (("%", "%%"),), (("[{}]", ""),)
+
+# For each kind: its directives, and how the characters that would start one are written as text.
+# A kind that is not here is like printf.
+_KINDS: dict[str, tuple[str, tuple[tuple[str, str], ...]]] = {
+    "python-brace csharp rust c++": (_BRACES, (("[{}]", r"\g<0>\g<0>"),)),
+    "perl-brace": (r"\{\w+\}", _NO_BRACES),
+    "java": (r"'(?<!'')[^'{}]*[{}][^']*'?|\{\d+(?:,[^{}]*)?\}", (*_NO_BRACES, ("'", "''"))),
+    "java-printf": (
+        rf"(?P<ordered>%[-#+ 0,(<]*\d*(?:\.\d+)?[tT]?[A-Za-z])|%\d+\$[tT]\w|{_PRINTF}",
+        _PERCENT,
+    ),
+    "qt kde kde-kuit": (r"%L?\d+", ((r"%(?=\S)", "% "),)),
+    "qt-plural": (r"%L?n", ((r"%(?=\S)", "% "),)),
+    "smalltalk ycp": (r"%[%1-9]", _PERCENT),
+    "boost": (rf"%\d+%|%\|\d+\$[^|]*\||(?P<ordered>%\|[^|]*\|)|{_PRINTF}", _PERCENT),
+    "gcc-internal gfc-internal": (
+        rf"(?P<ordered>%[<>']|%q[+#]*{_LENGTH}[A-Za-z])|{_PRINTF}",
+        _PERCENT,
+    ),
+    "sh": (r"\$[A-Za-z_]\w*|\$\{\w+\}", ((r"\$", ""),)),
+    "lisp scheme": (r"~~|(?P<ordered>~(?:[-+\d,vV#]|'.)*+[:@]*+(?s:.))", (("~", "~~"),)),
+    # The branches of a message. An apostrophe before a brace would quote it.
+    "plural": ("#", (("#", ""),)),
+    "icu": ("", (*_NO_BRACES, (f"(?<!')'(?=[{SLOTS}]|$)", "’"))),
+    "choice": ("", (("[#<|≤]", ""), ("''?", "’"))),
+    "fluent": ("", _NO_BRACES),
+}
+_BY_KIND = {kind: rules for kinds, rules in _KINDS.items() for kind in kinds.split()}
+
+
+@dataclass(frozen=True)
+class Syntax:
+    """The formats that a message is declared to have, such as `c` for gettext's c-format."""
+
+    kinds: tuple[str, ...] = ()
+
+    @classmethod
+    def of_flags(cls, flags: Iterable[str]) -> "Syntax":
+        declared = (x for x in flags if x.endswith("-format") and not x.startswith("no-"))
+        return cls(tuple(x.removeprefix("possible-").removesuffix("-format") for x in declared))
+
+    def also(self, *kinds: str) -> "Syntax":
+        return Syntax(tuple(dict.fromkeys(self.kinds + kinds)))
+
+    @property
+    def has_branches(self) -> bool:
+        """Could a message of this format choose among texts, as ICU's do?"""
+        return not any(_rules(kind)[0] == _BRACES for kind in self.kinds)
+
+    def directives(self, text: str) -> list[regex.Match[str]]:
+        pattern = _pattern(self.kinds)
+        return list(pattern.finditer(text)) if pattern else []
+
+    def arguments(self, text: str) -> tuple[list[str], set[str]]:
+        """What a translation must have too: the ordered directives, and the others."""
+        found = [x for x in self.directives(text) if x[0] not in ("%%", "{{", "}}", "~~")]
+        return [x[0] for x in found if x.lastgroup], {x[0] for x in found if not x.lastgroup}
+
+    def unescape(self, text: str) -> str:
+        return text.replace("''", "'") if "java" in self.kinds else text
+
+    def escape(self, text: str) -> str:
+        """What the model wrote, as text that holds no directive."""
+        escapes = dict.fromkeys(escape for kind in self.kinds for escape in _rules(kind)[1])
+        for pattern, replacement in escapes:
+            text = regex.sub(pattern, replacement, text)
+        return text
+
+
+def _rules(kind: str) -> tuple[str, tuple[tuple[str, str], ...]]:
+    return _BY_KIND.get(kind, (_PRINTF, _PERCENT))
+
+
+@functools.lru_cache(maxsize=64)
+def _pattern(kinds: tuple[str, ...]) -> regex.Pattern[str] | None:
+    patterns = [pattern for kind in kinds if (pattern := _rules(kind)[0])]
+    return regex.compile("|".join(patterns)) if patterns else None
