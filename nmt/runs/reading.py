@@ -5,17 +5,17 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 
 from nmt.corpus import hub, preparing
-from nmt.inference.evaluation import refuse_overlong
-from nmt.text.subwords import Subwords
 from nmt.corpus.cleaning import PairStatus, ParallelCorpus
 from nmt.corpus.sources import CorpusSpec, read_corpus, read_held_out
 from nmt.errors import DataError
 from nmt.events import Note
 from nmt.formats.base import Choices, Entry, Reading
+from nmt.inference.evaluation import refuse_overlong
 from nmt.output import writing
 from nmt.runs.identity import Identity, as_flags, fingerprint
 from nmt.runs.request import TrainRequest
 from nmt.text import languages
+from nmt.text.subwords import Subwords
 from nmt.text.symbols import normalize
 
 _FEWEST_PAIRS = 10

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from nmt.config import ModelConfig, TrainingConfig, suggestion
-from nmt.runs.arguments import Arguments
 from nmt.errors import ConfigError
 from nmt.files import Input, PathLike
 from nmt.resources import bundled
+from nmt.runs.arguments import Arguments
 
 _FOLDER = bundled("recipes")
 _SPLITS = ("train", "valid", "test")

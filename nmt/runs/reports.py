@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from nmt.inference.language_model import LanguageModel
-from nmt.inference.translator import Translator
 from nmt.errors import ConfigError, ModelError
 from nmt.files import PathLike
-from nmt.output import refuse_overwrite, write_file
+from nmt.inference.language_model import LanguageModel
+from nmt.inference.translator import Translator
 from nmt.metrics.scores import bleu, score_systems, sentence_chrf, tokenizer_for
+from nmt.output import refuse_overwrite, write_file
 from nmt.report.views import AttentionMap, Example, LanguageView, RunView, TranslationView
 from nmt.store.folder import CARD, LOG, REQUEST, Folder
 from nmt.text.symbols import SPACE

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
-from nmt.version import __version__
 from nmt.config import (
     Budget,
     LanguageModelConfig,
@@ -23,6 +22,7 @@ from nmt.runs import recipes
 from nmt.runs.arguments import Arguments, LanguageArguments, TrainArguments
 from nmt.store.folder import Folder
 from nmt.store.translation import TranslationModel
+from nmt.version import __version__
 
 S = TypeVar("S", bound=Settings)
 T = TypeVar("T")

@@ -11,6 +11,7 @@ from nmt.inference.translator import Translator
 from nmt.machine import Machine, needing_memory, torch_threads, world_size
 from nmt.runs import concluding, reading, recipes
 from nmt.runs.arguments import TrainArguments
+from nmt.runs.preparing import prepare
 from nmt.runs.reports import REPORT, begin_group, write_report
 from nmt.runs.request import TrainRequest, required
 from nmt.store.folder import CARD, read_subwords
@@ -44,7 +45,6 @@ def carry_out(request: TrainRequest, listener: Listener) -> Translator:
     # Importing torch takes seconds, so a wrong request is refused before it.
     from nmt.fast.arithmetic import Arithmetic, pick_device
     from nmt.runs.fitting import Fitter, fit_translator
-    from nmt.runs.preparing import prepare
     from nmt.training.distributed import process_group
 
     with (

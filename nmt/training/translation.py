@@ -27,10 +27,6 @@ from nmt.training.task import Batch, ValidationResult
 _SAMPLES = 3
 
 
-def default_size(pairs: int) -> int:
-    return 256 if pairs <= 300_000 else 384 if pairs <= 1_500_000 else 512
-
-
 def default_epochs(tokens: int) -> int:
     """Ten for half a million target tokens, and fewer for more."""
     return min(40, max(2, round(7000 / math.sqrt(tokens))))

@@ -1,0 +1,1 @@
+"""A request becomes a finished folder: read, prepare, fit and conclude."""
