@@ -5,8 +5,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import nmt
 from nmt.corpus.catalogue import fetch
 from nmt.files import read_lines
 
@@ -46,6 +47,11 @@ def run(command, folder, threads, **environment):
     if status:
         raise RuntimeError(f"{' '.join(command)} failed:\n{log[-3000:]}")
     return Result(seconds, int(peak) / 1024, log)
+
+
+def alone(model, threads, **options):
+    """A translator that has no memory to look in."""
+    return replace(nmt.Translator.load(model, threads=threads, **options), memory=None)
 
 
 def lines(name):

@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import polib
-from measure import lines, multi30k, timed
+from measure import alone, lines, multi30k, timed
 
 import nmt
 from nmt.store.folder import Folder
@@ -28,7 +28,7 @@ def numbers(text):
 
 
 def speed_and_numbers(model, threads):
-    fast, exact = (nmt.Translator.load(model, threads=threads, exact=x) for x in (False, True))
+    fast, exact = (alone(model, threads, exact=x) for x in (False, True))
     (sources, references), news = (
         multi30k("test_2016_flickr"),
         lines("ntrex/newstest2019-ref.deu.txt"),
@@ -46,7 +46,7 @@ def speed_and_numbers(model, threads):
 
 
 def altered(model, threads):
-    translate = nmt.Translator.load(model, threads=threads).translate
+    translate = alone(model, threads).translate
     sources, references = multi30k("val")
     plain = translate(sources)
 
@@ -85,7 +85,7 @@ def captions(options):
 
 def as_is(options):
     for model in options.models:
-        translator = nmt.Translator.load(model, threads=options.threads)
+        translator = alone(model, options.threads)
         records = Folder(model).read_records("valid.jsonl")
         sources, references = ([x[key] for x in records] for key in ("source", "reference"))
         scores = (
@@ -101,7 +101,7 @@ def as_is(options):
 
 
 def software(options):
-    translator = nmt.Translator.load(options.models[0], threads=options.threads)
+    translator = alone(options.models[0], options.threads)
     counts = Counter()
     for path in sorted(Path(options.catalogues).rglob("*.po")):
         catalogue = polib.pofile(str(path))

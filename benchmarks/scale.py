@@ -56,7 +56,7 @@ def main():
                 options.model.resolve(),
                 write_lines(work / "x", varied(german, count)),
             ]
-            flags = ["-o", "y", "--beam", 1, "--threads", options.threads]
+            flags = ["-o", "y", "--no-memory", "--beam", 1, "--threads", options.threads]
             result = run([*NMT, *command, *flags], work, options.threads)
             print(f"{count:,} lines translated: {result.seconds:.0f} s, {result.megabytes:.0f} MB")
         units = "".join(

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import sentencepiece
 import torch
-from measure import NMT, multi30k, run, timed, write_lines
+from measure import NMT, alone, multi30k, run, timed, write_lines
 from peers import PEERS, install
 from tabulate import tabulate
 
@@ -125,10 +125,17 @@ def train_ours(work, minutes, threads):
 
 def decode_ours(work, threads):
     folder, (test, references) = work / "nmt", multi30k("test_2016_flickr")
-    model, singles = nmt.Translator.load(folder, threads=threads), fifteen_words(test)
+    model, singles = alone(folder, threads), fifteen_words(test)
 
     def translate(lines):
-        command = ["translate", folder, write_lines(work / "input", lines), "-o", "output"]
+        command = [
+            "translate",
+            folder,
+            write_lines(work / "input", lines),
+            "-o",
+            "output",
+            "--no-memory",
+        ]
         return run([*NMT, *command, "--threads", threads], work, threads)
 
     return {

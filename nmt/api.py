@@ -40,6 +40,7 @@ def train(
     epochs: int | None = None,
     init: PathLike | None = None,
     seed: int | None = None,
+    memory: bool | None = None,
     model: Mapping[str, Any] | ModelConfig | None = None,
     training: Mapping[str, Any] | TrainingConfig | None = None,
     device: str = "auto",
@@ -51,7 +52,8 @@ def train(
     The arguments are the flags of `nmt train`; `model` and `training` hold the settings with
     those prefixes. A corpus may also hold (source, target) pairs. `listener` is told
     of progress. The result's `results` has the final scores. A recipe with variants trains each
-    into a folder of its own within `out`, and gives the last.
+    into a folder of its own within `out`, and gives the last. Unless `memory` is False, the folder
+    keeps the corpus.
     """
     from nmt.runs import translation
 
@@ -72,6 +74,7 @@ def train(
         minutes=minutes,
         epochs=epochs,
         init=init,
+        memory=memory,
         seed=seed,
         model=model,
         training=training,
@@ -89,6 +92,7 @@ def translate_file(
     json_lines: bool = False,
     glossary: Terms = None,
     as_is: bool | None = None,
+    memory: bool = True,
     encoding: str = "utf-8",
     target_lang: str | None = None,
     columns: Sequence[str | int] | None = None,
@@ -98,11 +102,12 @@ def translate_file(
 ) -> None:
     """The input's ending says what kind of file it is. None is standard input or output.
 
-    The output is UTF-8, and a file appears whole or not at all.
+    The output is UTF-8, and a file appears whole or not at all. If the input is a folder, so is
+    the output.
     """
     terms = translator.glossary(glossary, encoding)
     options = FileOptions(
-        DecodeOptions(beam, 1 if nbest is None else nbest, as_is, terms),
+        DecodeOptions(beam, 1 if nbest is None else nbest, as_is, terms, memory),
         Choices(None, target_lang, columns, header, separator),
         encoding,
         list_alternatives=nbest is not None,

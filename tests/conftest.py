@@ -43,7 +43,7 @@ def data():
 
 @pytest.fixture(scope="session")
 def model(tmp_path_factory):
-    """The folder of a translator that has learned the demo's grammar."""
+    """The folder of a translator that has learned the demo's grammar. It has no memory."""
     folder = tmp_path_factory.mktemp("model")
     files = {
         split: write_pairs(folder / split, PAIRS[rows])
@@ -54,13 +54,19 @@ def model(tmp_path_factory):
         )
     }
     settings = {"model": {"size": 48}, "training": {"slot_rate": 0.3}}
-    nmt.train(out=folder / "de-en", epochs=4, **files, **settings)
+    nmt.train(out=folder / "de-en", epochs=4, memory=False, **files, **settings)
     return folder / "de-en"
 
 
 @pytest.fixture(scope="session")
 def translator(model):
     return nmt.Translator.load(model)
+
+
+@pytest.fixture
+def folder(model, tmp_path):
+    """A copy of that model, which a test may change."""
+    return shutil.copytree(model, tmp_path / "model")
 
 
 @pytest.fixture

@@ -7,10 +7,13 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import timedelta
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from nmt.events import Event, Note, Progress, Translated, Validation
 from nmt.output import writing
+
+if TYPE_CHECKING:
+    from nmt.metrics.scores import Scores
 
 _LOG_SECONDS = 15
 
@@ -110,3 +113,13 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
     sides = ["left"] + ["right"] * (len(headings) - 1)
     show(tabulate(list(rows), headings, disable_numparse=True, colalign=sides))
+
+
+def show_baselines(scores: "Scores") -> None:
+    rows = [
+        [title, cell(bleu), cell(chrf), cell(exact, ".1%"), *map(cell, bare)]
+        for title, (bleu, chrf, exact, *bare) in scores.beside_baselines()
+    ]
+    if rows:
+        headings = ["", "BLEU", "chrF", "exact", "BLEU without placeholders", "chrF without"]
+        show_table(headings[: len(rows[0])], rows)

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from nmt.cli import demo, evaluate, lm, report, score, train, translate
+from nmt.cli import demo, evaluate, lm, memory, report, score, train, translate
 from nmt.cli.display import say
 from nmt.cli.options import Parser
 from nmt.cli.process import clean_termination, standard_streams
@@ -18,7 +18,7 @@ def parser() -> Parser:
     root = Parser(prog="nmt", description="Train, run and measure recurrent translators.")
     root.add_argument("--version", action="version", version=f"nmt {__version__}")
     commands = root.commands()
-    for module in (demo, train, translate, evaluate, score, report, lm):
+    for module in (demo, train, translate, memory, evaluate, score, report, lm):
         module.register(commands)
     return root
 

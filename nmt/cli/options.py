@@ -8,7 +8,10 @@ from typing import Any, NoReturn
 from nmt.config import Settings, suggestion
 from nmt.errors import ConfigError
 
-CORPUS = "two aligned text files; a TSV, CSV, xlsx, JSON Lines, TMX, XLIFF, PO or zip; or hf:NAME"
+CORPUS = (
+    "two aligned text files; a TSV, CSV, xlsx, JSON Lines, TMX, XLIFF, PO, MO or zip; a folder "
+    "of such; or hf:NAME"
+)
 
 _SHARED: dict[str, dict[str, Any]] = {
     "out": {"metavar": "DIR", "help": "the folder to train into, or to resume in"},

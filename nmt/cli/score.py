@@ -7,7 +7,7 @@ from nmt.cli.options import Commands
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add("score", run, "BLEU and chrF of any system's output files")
+    parser = commands.add("score", run, "BLEU and chrF of any system's output: text, PO or XLIFF")
     parser.add_argument(
         "systems", nargs="+", metavar="HYP", help="others are tested against the first"
     )

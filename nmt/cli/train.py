@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from nmt.cli.display import Display, cell, show, show_json, show_table, warn
+from nmt.cli.display import Display, cell, show, show_baselines, show_json, show_table, warn
 from nmt.cli.options import CORPUS, MACHINE, TABLE, Commands
 from nmt.config import Budget, ModelConfig, TrainingConfig
 
@@ -25,6 +25,12 @@ def register(commands: Commands) -> None:
         "--tokenized",
         action="store_true",
         help="the text is tokenised: translate and score it as is",
+    )
+    parser.add_argument(
+        "--no-memory",
+        dest="memory",
+        action="store_false",
+        help="don't keep the pairs in the folder",
     )
     parser.shared(*TABLE, *MACHINE, "json")
     for group in (Budget, ModelConfig, TrainingConfig):
@@ -48,6 +54,7 @@ def run(json: bool = False, **options: Any) -> None:
     else:
         for split in (split for split in SPLITS if split in results):
             show(f"{SPLITS[split]}: {Scores(**results[split])}")
+        show_baselines(Scores(**results.get("test", results["valid"])))
 
 
 def _show_variants(out: str, json: bool) -> None:

@@ -15,7 +15,11 @@ def register(commands: Commands) -> None:
     parser = commands.add("translate", run, "translate text, PO, XLIFF, SRT, VTT, CSV or TSV")
     parser.add_argument("model", metavar="MODEL")
     parser.add_argument(
-        "input", metavar="INPUT", nargs="?", default=None, help="default: standard input"
+        "input",
+        metavar="INPUT",
+        nargs="?",
+        default=None,
+        help="a file or a folder (default: standard input)",
     )
     parser.add_argument("-o", "--output", help="default: standard output")
     parser.add_argument(
@@ -23,6 +27,9 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument(
         "--glossary", metavar="FILE", help="a table of terms and their translations"
+    )
+    parser.add_argument(
+        "--no-memory", dest="memory", action="store_false", help="use the model alone"
     )
     parser.shared("beam", "as-is", *LOADING, "target-lang", *TABLE, "encoding", "json")
 

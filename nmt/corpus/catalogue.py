@@ -38,7 +38,7 @@ def entries() -> dict[str, Entry]:
 
 def fetch(name: str) -> Path:
     """A file in NMT_DATA is the user's own, and is taken as it is."""
-    if (root := os.environ.get("NMT_DATA")) and Path(root, name).is_file():
+    if (root := os.environ.get("NMT_DATA")) and Path(root, name).exists():
         return Path(root, name)
     entry = entries().get(name)
     if entry is None:

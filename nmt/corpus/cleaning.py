@@ -3,6 +3,7 @@
 import enum
 import hashlib
 import itertools
+import json
 from array import array
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 import regex
 
 from nmt.corpus.store import scratch_file
-from nmt.formats.base import Entry, Pair
+from nmt.formats.base import Approved, Entry, Pair
 from nmt.text.symbols import normalize, tidy
 
 _NOT_SPELLING = regex.compile(r"[\p{P} ]+")
@@ -34,6 +35,15 @@ class PairStatus(enum.IntEnum):
         return self.name.lower().replace("_", " ")
 
 
+_HELD_OUT = (PairStatus.VALID, PairStatus.TEST, PairStatus.SOURCE_HELD_OUT)
+
+
+def _first_of_each(digests: bytearray) -> np.ndarray:
+    """For each row, the first row with the same digest."""
+    _, firsts, kinds = np.unique(np.frombuffer(digests, np.uint64), True, True)
+    return firsts[kinds].astype(np.uint32)
+
+
 def _digest(text: str) -> bytes:
     return hashlib.blake2b(text.encode(), digest_size=8).digest()
 
@@ -44,15 +54,19 @@ def source_key(source: str) -> bytes:
 
 
 class ParallelCorpus:
-    """A corpus in normal form. Its text is in a scratch file; memory holds 17 bytes a pair."""
+    """A corpus in normal form. Its text is in a scratch file; memory holds 25 bytes a pair."""
 
     def __init__(self, entries: Iterable[Entry], near: Path) -> None:
         self._file = scratch_file(near)
-        digests, keys, sizes, files = bytearray(), bytearray(), array("I"), dict[str, int]()
+        digests, as_kept, keys = bytearray(), bytearray(), bytearray()
+        sizes, files = array("I"), dict[str, int]()
         for entry in entries:
             source, target = (tidy(_RESERVED.sub("", side)) for side in entry[:2])
             file = files.setdefault(entry.file, len(files))
-            self._file.write(f"{source}\t{target}\t{file}\t{entry.line}\n".encode())
+            # What a memory keeps is noted only where it is not just this pair.
+            kept = "" if entry.approved == ((source, target, None),) else json.dumps(entry.approved)
+            self._file.write(f"{source}\t{target}\t{file}\t{entry.line}\t{kept}\n".encode())
+            as_kept += _digest(kept or f"{source}\t{target}")
             source, target = " ".join(source.split()), " ".join(target.split())
             digests += _digest(f"{source}\t{target}\n")
             keys += source_key(source)
@@ -61,9 +75,10 @@ class ParallelCorpus:
         self.fingerprint = hashlib.sha256(digests).hexdigest()
         self.keys = np.frombuffer(keys, np.uint64)
         self.sizes = np.frombuffer(sizes, np.uint32).reshape(-1, 2)
-        firsts = np.unique(np.frombuffer(digests, np.uint64), return_index=True)[1]
+        self._originals = _first_of_each(digests)
+        self._copies = np.bincount(_first_of_each(as_kept), minlength=len(self.keys)).astype("u4")
         self.statuses = np.full(len(self.keys), PairStatus.DUPLICATE, np.uint8)
-        self.statuses[firsts] = PairStatus.TRAIN
+        self.statuses[self._originals] = PairStatus.TRAIN
         self.statuses[self.sizes.min(1, initial=1) == 0] = PairStatus.EMPTY
 
     def close(self) -> None:
@@ -72,14 +87,27 @@ class ParallelCorpus:
     def rows(self, status: PairStatus = PairStatus.TRAIN) -> np.ndarray:
         return np.flatnonzero(self.statuses == status)
 
-    def entries(self, rows: np.ndarray) -> Iterator[Entry]:
+    def _records(self, rows: np.ndarray) -> Iterator[list[str]]:
         """These rows, in the corpus's order."""
         wanted = np.zeros(len(self.statuses), bool)
         wanted[rows] = True
         self._file.seek(0)
         for record in itertools.compress(self._file, wanted.tobytes()):
-            source, target, file, line = record.decode().split("\t")
+            yield record[:-1].decode().split("\t")
+
+    def entries(self, rows: np.ndarray) -> Iterator[Entry]:
+        for source, target, file, line, _ in self._records(rows):
             yield Entry(source, target, self._files[int(file)], int(line))
+
+    def approved(self) -> Iterator[tuple[Approved, int, bool]]:
+        """What a memory keeps: each pair once, how often it occurs, and whether it is held out."""
+        statuses = self.statuses[self._originals]
+        sound = ~np.isin(statuses, (PairStatus.EMPTY, PairStatus.MISMATCHED))
+        held_out = np.isin(statuses, _HELD_OUT)
+        rows = np.flatnonzero(sound & (self._copies > 0))
+        for row, (source, target, _, _, kept) in zip(rows, self._records(rows), strict=True):
+            for pair in json.loads(kept) if kept else [(source, target)]:
+                yield Approved(*pair), int(self._copies[row]), bool(held_out[row])
 
     def read(self, rows: np.ndarray) -> Iterator[Pair]:
         return ((entry.source, entry.target) for entry in self.entries(rows))
@@ -92,8 +120,8 @@ class ParallelCorpus:
             long = np.maximum(source, target) > most_characters
             source *= np.median(target / source)
             shorter, longer = np.minimum(source, target), np.maximum(source, target)
-            self.statuses[rows[longer > _MISMATCH * shorter + _SLACK]] = PairStatus.MISMATCHED
             self.statuses[rows[long]] = PairStatus.OVERLONG
+            self.statuses[rows[longer > _MISMATCH * shorter + _SLACK]] = PairStatus.MISMATCHED
 
     def hold_out(self, status: PairStatus, count: int) -> list[Entry]:
         """Set pairs aside by the hash of their source, which then appears nowhere in training."""
@@ -104,11 +132,11 @@ class ParallelCorpus:
         self.statuses[rows[firsts[:count]]] = status
         return list(self.entries(self.rows(status)))
 
-    def overlap(self, entries: Iterable[Entry]) -> int:
-        """How many of these have a source that training sees."""
-        sources = filter(None, (normalize(entry.source) for entry in entries))
-        keys = np.frombuffer(b"".join(map(source_key, sources)), np.uint64)
-        return int(np.isin(keys, self.keys[self.rows()]).sum())
+    def has_sources(self, texts: Iterable[str], held_out: bool = False) -> np.ndarray:
+        """For each text, whether training sees it as a source, or else it is `held_out`."""
+        keys = np.frombuffer(b"".join(source_key(normalize(text)) for text in texts), np.uint64)
+        statuses = (PairStatus.TRAIN, *_HELD_OUT * held_out)
+        return np.isin(keys, self.keys[np.isin(self.statuses, statuses)])
 
     def sample(self, most_pairs: int, most_characters: int) -> list[Pair]:
         """Training pairs in a random order: the same in every run, so runs share a vocabulary."""
@@ -129,5 +157,5 @@ class ParallelCorpus:
     def left_out_rows(self) -> Iterator[list[str]]:
         """Each left-out pair's file and line, the reason, and its text."""
         rows = np.flatnonzero(self.statuses > PairStatus.TEST)
-        for row, (source, target, file, line) in zip(rows, self.entries(rows), strict=True):
+        for row, (source, target, file, line, *_) in zip(rows, self.entries(rows), strict=True):
             yield [file, str(line), PairStatus(self.statuses[row]).label, source, target]

@@ -1,7 +1,7 @@
 """From cleaned text to what training needs: a vocabulary, a lexicon and arrays of tokens."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,8 +64,12 @@ def tokenize(
     config: TrainingConfig,
     seed: int,
     near: Path,
+    copies: int,
+    rehearsed: Sequence[Pair],
 ) -> Tokenized:
-    """Tokenise the training pairs in one stream, and add the short inputs that they lack."""
+    """Tokenise `copies` of the training pairs in one stream, then the `rehearsed` ones, and add
+    the short inputs that they lack.
+    """
     subwords, rows = segmenter.subwords, corpus.rows()
     plain = [(normalize(a), normalize(b)) for a, b in sample[:_LEXICON_PAIRS]]
     sides = [Sentences.of(subwords.encode_all(side)) for side in zip(*plain, strict=True)]
@@ -83,13 +87,18 @@ def tokenize(
     cutter = PairCutter(segmenter, target_lang, cut_rate * bool(config.slot_rate), stop_rate, seed)
     del plain, sides
 
+    def fitting(pair: Pair) -> list[Encoded]:
+        own = [teacher.apply(*example) for example in cutter.examples(*pair)]
+        return own if all(len(side) <= config.max_length for x in own for side in x) else []
+
     def examples() -> Iterator[Encoded]:
         for row, pair in zip(rows, _shown(corpus.read(rows), tokenized), strict=True):
-            own = [teacher.apply(*example) for example in cutter.examples(*pair)]
-            if max(len(side) for example in own for side in example) > config.max_length:
+            own = [example for _ in range(copies) for example in fitting(pair)]
+            if not own:
                 corpus.statuses[row] = PairStatus.OVERLONG
-            else:
-                yield from own
+            yield from own
+        for pair in _shown(rehearsed, tokenized):
+            yield from fitting(pair)
         for pair in phrases:
             yield subwords.encode(pair[0]), subwords.encode(pair[1])
 

@@ -1,4 +1,4 @@
-"""From what the user names (files, archives, data sets) to one stream of pairs."""
+"""From what the user names (files, folders, archives, data sets) to one stream of pairs."""
 
 import itertools
 import os
@@ -11,7 +11,7 @@ from typing import Self
 from nmt.corpus import catalogue, hub
 from nmt.errors import ConfigError, DataError
 from nmt.files import Input, PathLike, read_lines
-from nmt.formats import archive, plain, tables
+from nmt.formats import archive, folders, plain, tables
 from nmt.formats.base import Choices, Entry, Pair, Reading
 from nmt.formats.documents import corpus_reader
 from nmt.text.symbols import normalize
@@ -95,9 +95,14 @@ def locate(name: PathLike) -> Path:
 
 def read_corpus(spec: CorpusSpec, choices: Choices, encoding: str, split: str = "train") -> Reading:
     """Later parts are read in the languages of the first."""
-    files = [Input(locate(name), encoding) for name in spec.names if name not in spec.data_sets]
-    parts = []
-    openers = list(_openers(files))
+    paths = [locate(name) for name in spec.names if name not in spec.data_sets]
+    parts, openers = [], list[_Opener]()
+    for are_folders, group in itertools.groupby(paths, Path.is_dir):
+        if are_folders:
+            for folder in group:
+                openers += _openers(folders.corpus_files(folder, choices, encoding))
+        else:
+            openers += _openers([Input(path, encoding) for path in group])
     openers += [partial(hub.read, name, split) for name in spec.data_sets]
     for opener in openers:
         reading = opener(choices)
@@ -111,9 +116,14 @@ def read_held_out(spec: CorpusSpec, choices: Choices, encoding: str, split: str)
     """A validation or test set, as it is. Only rows that are blank on both sides are no pairs."""
     reading = read_corpus(spec, choices, encoding, split)
     entries = [entry for entry in reading.entries if entry.source.strip() or entry.target.strip()]
-    if not any(entry.source.strip() and entry.target.strip() for entry in entries):
-        raise DataError(f"{spec} holds no pair of sentences.")
+    if not any(entry.source.strip() and entry.target.strip() for entry in finished(entries)):
+        raise DataError(f"{spec} holds no pair of sentences with a finished translation.")
     return entries
+
+
+def finished(entries: Iterable[Entry]) -> list[Entry]:
+    """What a catalogue or a memory has not translated yet is no reference."""
+    return [entry for entry in entries if entry.approved]
 
 
 def read_terms(

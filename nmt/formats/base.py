@@ -7,8 +7,10 @@ from typing import NamedTuple, Protocol
 
 from nmt.config import suggestion
 from nmt.errors import ConfigError, DataError
+from nmt.formats.codes import nesting
 from nmt.text import languages
 from nmt.text.syntax import Syntax
+from nmt.text.translation import Translation
 
 Pair = tuple[str, str]
 
@@ -20,22 +22,53 @@ _COUNTERS = {"id", "no", "nr"}  # These are also Indonesian, Norwegian and South
 
 @dataclass(frozen=True)
 class Choices:
-    """What the user said about a file. None leaves it to the file."""
+    """What the user said about a file. None leaves it to the file.
+
+    With `drafts`, translations that are marked as unfinished are read like the others.
+    """
 
     source_lang: str | None = None
     target_lang: str | None = None
     columns: Sequence[str | int] | None = None
     header: bool | None = None
     separator: str | None = None
+    drafts: bool = False
+
+
+class Approved(NamedTuple):
+    """A pair as a memory keeps it, with its layout and its inline codes.
+
+    `context` is None in a format that has no such thing.
+    """
+
+    source: str
+    target: str
+    context: str | None = None
 
 
 class Entry(NamedTuple):
-    """A pair, and where it stands. In a list or a data set, `line` counts the items."""
+    """A pair, and where it stands. In a list or a data set, `line` counts the items.
+
+    A format gives `kept` where a memory should keep something other than the pair itself: more
+    forms of a plural, say, or nothing of an unfinished translation.
+    """
 
     source: str
     target: str
     file: str
     line: int
+    kept: tuple[Approved, ...] | None = None
+    context: str | None = None
+
+    @property
+    def approved(self) -> tuple[Approved, ...]:
+        return (
+            (Approved(self.source, self.target, self.context),) if self.kept is None else self.kept
+        )
+
+    def turned(self) -> "Entry":
+        kept = self.kept and tuple(Approved(b, a, context) for a, b, context in self.kept)
+        return self._replace(source=self.target, target=self.source, kept=kept)
 
 
 @dataclass(frozen=True)
@@ -52,19 +85,33 @@ class Reading:
 
 
 class Message(NamedTuple):
-    """A document's text to translate, and the format that it is declared to have."""
+    """A document's text to translate, and the format that it is declared to have.
+
+    The form for just `one` of something may do without its number.
+    """
 
     text: str
     syntax: Syntax = Syntax()
+    context: str | None = None
+    one: bool = False
+
+    def accepts(self, translation: str) -> bool:
+        """Would the document be valid with this translation?"""
+        before, after = (
+            (x[:1] == "\n", x[-1:] == "\n", nesting(x)) for x in (self.text, translation)
+        )
+        return before == after and self.syntax.agrees(self.text, translation, self.one)
 
 
 class Document(Protocol):
-    """A file whose text can be replaced."""
+    """A file whose text can be replaced. One that `shows_matches` has a place for the nearest."""
+
+    shows_matches: bool
 
     def segments(self) -> list[Message]:
         """The texts that lack a translation. Inline codes stand as private-use characters."""
 
-    def render(self, translations: Sequence[str]) -> str:
+    def render(self, translations: Sequence[Translation]) -> str:
         """The whole file, with a translation for each segment."""
 
 
@@ -214,8 +261,7 @@ def oriented(
 
     straight, turned = agreement((first, second)), agreement((second, first))
     if turned > max(straight, 0):
-        swapped = (Entry(b, a, file, line) for a, b, file, line in entries)
-        return Reading(swapped, wanted[0] or second, wanted[1] or first)
+        return Reading(map(Entry.turned, entries), wanted[0] or second, wanted[1] or first)
     if straight < 0:
         raise DataError(
             f"{where} is {first or '?'} to {second or '?'}, but {wanted[0] or '?'} to "

@@ -13,6 +13,21 @@ T = TypeVar("T")
 _CODE = re.compile(f"([{chr(INLINE_MARKS[0])}-{chr(INLINE_WORDS[-1])}])")
 
 
+def nesting(text: str) -> list[tuple[str, str]]:
+    """A text's codes, sorted, and beside each closing one the code that it closes."""
+    found, opened = [], []
+    for code in _CODE.findall(text):
+        if ord(code) in INLINE_OPENINGS:
+            opened.append(code)
+        found.append((code, opened.pop() if ord(code) in INLINE_CLOSINGS and opened else ""))
+    return sorted(found)
+
+
+def split(text: str) -> list[str]:
+    """Text and codes in turn, with text first and last."""
+    return _CODE.split(text)
+
+
 class Codes(Generic[T]):
     """The codes of one segment."""
 
@@ -50,5 +65,5 @@ class Codes(Generic[T]):
         return _CODE.sub(lambda match: self.word(match[0]), text)
 
     def split(self, text: str) -> Iterator[T | str]:
-        for index, part in enumerate(_CODE.split(text)):
+        for index, part in enumerate(split(text)):
             yield self._meanings.get(part, "") if index % 2 else part

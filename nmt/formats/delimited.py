@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from nmt.errors import ConfigError, DataError
 from nmt.files import Input
@@ -15,6 +15,7 @@ from nmt.files import Input
 _SEPARATORS = "\t;,|"
 _HEAD_ROWS = 200
 _DECLARATION = re.compile(r'"?sep=(.)"?', re.IGNORECASE)
+_QUOTED_WORD = re.compile(r"'[^\s']+'(?!\w)")
 _NUMBER = re.compile(r"[-+][\d.,]*")
 
 
@@ -29,6 +30,12 @@ def as_text(cell: str) -> str:
     """An apostrophe keeps a spreadsheet from taking text for a formula."""
     risky = cell.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(cell)
     return "'" + cell if risky else cell
+
+
+def as_typed(cell: str) -> str:
+    """Without the apostrophe of `as_text`. One that is closed at once, as in '-', is a quote."""
+    guarded = cell[:1] == "'" and as_text(cell[1:]) == cell and not _QUOTED_WORD.match(cell)
+    return cell[1:] if guarded else cell
 
 
 @dataclass(frozen=True)
@@ -132,6 +139,15 @@ def _tabs_are_quoted(file: Input) -> bool:
         )
     except DataError:
         return False
+
+
+def write_pairs(
+    stream: IO[bytes], pairs: Iterable[Sequence[str | None]], headings: list[str]
+) -> None:
+    """A TSV that reads back as it was, but that a cell of several lines loses its tabs."""
+    rows = ([x or "" for x in pair[: len(headings)]] for pair in pairs)
+    safe = ([x.replace("\t", " ") if "\n" in x else x for x in cells] for cells in rows)
+    stream.writelines(line.encode() for line in tsv_lines(itertools.chain([headings], safe)))
 
 
 def tsv_lines(rows: Iterable[Sequence[str]]) -> Iterator[str]:

@@ -14,6 +14,7 @@ _CORPORA = {
     "tmx:read": ".tmx",
     "xliff:read": ".xlf .xliff .sdlxliff .mxliff .mqxliff",
     "po:read": ".po .pot",
+    "po:read_compiled": ".mo",
 }
 _DOCUMENTS = {
     "tables:TableDocument": _CORPORA["tables:read"],
@@ -21,6 +22,8 @@ _DOCUMENTS = {
     "po:PoDocument": _CORPORA["po:read"],
     "subtitles:SubtitleDocument": ".srt .vtt",
 }
+# Files with messages to translate, and their translations beside them.
+BILINGUAL = " ".join(_CORPORA[x] for x in ("po:read", "po:read_compiled", "xliff:read")).split()
 
 
 def _find(table: dict[str, str], file: Input) -> Any:

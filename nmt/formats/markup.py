@@ -2,14 +2,16 @@
 
 import copy
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from lxml import etree
 
 from nmt.errors import DataError
 from nmt.files import Input
-from nmt.formats.codes import Codes
+from nmt.formats.base import Approved
+from nmt.formats.codes import Codes, nesting
 
 Element = Any
 XML = "{http://www.w3.org/XML/1998/namespace}"
@@ -103,39 +105,87 @@ def plain_text(element: Element | None) -> str:
     return "".join(parts)
 
 
+def _flatten(
+    element: Element, protect: Callable[[str], str], code: Callable[[str, Element], str]
+) -> str:
+    text = protect(element.text or "")
+    for item in element:
+        if name_of(item) and _holds_text(item):
+            text += code("open", item) + _flatten(item, protect, code) + code("close", item)
+        else:
+            text += code("whole", item)
+        text += protect(item.tail or "")
+    return text
+
+
+def _identity(role: str, element: Element) -> tuple[str, str, str | None]:
+    """What an inline element of a target shares with its original in the source."""
+    ids = (element.attrib.get(name) for name in ("x", "id", "mid", "startRef", "i"))
+    return role, name_of(element), next(filter(None, ids), None)
+
+
+def approved(
+    source: Element | None, target: Element | None, context: str | None
+) -> tuple[Approved, ...]:
+    """What a memory keeps of a unit: its inline codes too, if both sides have the same."""
+    pair = plain_text(source), plain_text(target)
+    if source is None or target is None or not pair[1].strip():
+        return ()
+    if len(source):
+        inline = InlineText(source)
+        if (coded := inline.in_own_codes(target)) is not None:
+            pair = inline.text, coded
+    return (Approved(*pair, context),)
+
+
+def xml_text(text: str) -> str:
+    """Without the characters that XML cannot hold."""
+    return _ILLEGAL.sub("", text)
+
+
+def append_text(element: Element, text: str) -> None:
+    if len(element):
+        element[-1].tail = (element[-1].tail or "") + xml_text(text)
+    else:
+        element.text = (element.text or "") + xml_text(text)
+
+
 class InlineText:
     """An element's content as one string, from which a translated element can be built."""
 
     def __init__(self, element: Element) -> None:
         self._codes: Codes[tuple[str, Element]] = Codes()
-        self.text = self._flatten(element)
+        self._made: list[tuple[tuple, str]] = []
+        self.text = _flatten(element, self._codes.protect, self._new_code)
 
-    def _flatten(self, element: Element) -> str:
-        codes = self._codes
-        text = codes.protect(element.text or "")
-        for item in element:
-            if name_of(item) and _holds_text(item):
-                text += codes.opening(("open", item)) + self._flatten(item)
-                text += codes.closing(("close", item))
-            else:
-                name = name_of(item)
-                code = codes.word if name in _PLACEHOLDERS else codes.mark
-                code = codes.opening if name in _OPENINGS else code
-                code = codes.closing if name in _CLOSINGS else code
-                text += code(("whole", item))
-            text += codes.protect(item.tail or "")
-        return text
+    def _new_code(self, role: str, item: Element) -> str:
+        codes, name = self._codes, name_of(item)
+        if role == "open" or name in _OPENINGS:
+            code = codes.opening((role, item))
+        elif role == "close" or name in _CLOSINGS:
+            code = codes.closing((role, item))
+        else:
+            code = (codes.word if name in _PLACEHOLDERS else codes.mark)((role, item))
+        self._made.append((_identity(role, item), code))
+        return code
+
+    def in_own_codes(self, target: Element) -> str | None:
+        """A translation of this text as one string. None if it has other inline elements."""
+        unused = defaultdict(list)
+        for identity, code in reversed(self._made):
+            unused[identity].append(code)
+        try:
+            text = _flatten(target, str, lambda role, item: unused[_identity(role, item)].pop())
+        except IndexError:
+            return None
+        return text if nesting(text) == nesting(self.text) else None
 
     def fill(self, target: Element, translation: str) -> None:
         """The translator keeps pairs of marks nested as they were."""
         target.text, target[:] = None, []
         for part in self._codes.split(translation):
             if isinstance(part, str):
-                part = _ILLEGAL.sub("", part)
-                if len(target):
-                    target[-1].tail = (target[-1].tail or "") + part
-                else:
-                    target.text = (target.text or "") + part
+                append_text(target, part)
             elif part[0] == "open":
                 target = etree.SubElement(target, part[1].tag, part[1].attrib)
             elif part[0] == "close":

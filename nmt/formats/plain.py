@@ -9,14 +9,14 @@ from nmt.formats.base import Choices, Entry, Reading, oriented
 from nmt.text import languages
 
 
-def _named(file: Input) -> languages.Named | None:
+def named_language(file: Input) -> languages.Named | None:
     parts = file.name.name.lower().removesuffix(".txt").split(".")
     return languages.named_by(parts[-1])
 
 
 def file_language(file: Input) -> str | None:
     """The language in a name such as train.de, train.de.txt or de.txt."""
-    named = _named(file)
+    named = named_language(file)
     return named.code if named else None
 
 
@@ -25,7 +25,7 @@ def read(source: Input, target: Input, choices: Choices) -> Reading:
         if not file.path.is_fifo():  # A missing file is refused before the corpus is read.
             file.head()
     wanted = [code for code in (choices.source_lang, choices.target_lang) if code]
-    found = [_named(source), _named(target)]
+    found = [named_language(source), named_language(target)]
     codes = [named.code if named else None for named in found]
     if codes[0] == codes[1]:
         codes = [None, None]

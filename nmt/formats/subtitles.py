@@ -11,6 +11,7 @@ from nmt.files import Input
 from nmt.formats.base import Choices, Message
 from nmt.formats.codes import Codes
 from nmt.text.languages import join
+from nmt.text.translation import Translation
 
 _TIME = r"(\d+:)?\d+:\d\d([,.]\d+)?"
 _TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}")
@@ -21,6 +22,8 @@ _NOT_A_CUE = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)\b")
 
 
 class SubtitleDocument:
+    shows_matches = False
+
     def __init__(self, file: Input, choices: Choices) -> None:
         self._file, self._web = file, file.suffix == ".vtt"
         self._lines = list(file.lines())
@@ -69,12 +72,12 @@ class SubtitleDocument:
     def segments(self) -> list[Message]:
         return [Message(text) for _, text, _ in self._turns]
 
-    def render(self, translations: Sequence[str]) -> str:
+    def render(self, translations: Sequence[Translation]) -> str:
         lines = list(self._lines)
-        for (place, _, codes), text in reversed(list(zip(self._turns, translations, strict=True))):
+        for (place, _, codes), new in reversed(list(zip(self._turns, translations, strict=True))):
             lines[place.start : place.stop] = [
                 "".join(self._escape(x) if isinstance(x, str) else x[0] for x in codes.split(line))
-                for line in _wrap(text, len(place))
+                for line in _wrap(new.text, len(place))
             ]
         return self._file.in_own_style(lines)
 

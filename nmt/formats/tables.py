@@ -12,6 +12,7 @@ from nmt.errors import ConfigError, DataError
 from nmt.files import Input, reason
 from nmt.formats import archive
 from nmt.formats.base import (
+    Approved,
     Choices,
     Entry,
     Message,
@@ -21,11 +22,13 @@ from nmt.formats.base import (
     looks_like_header,
     pick_sides,
 )
-from nmt.formats.delimited import Row, as_text, find_dialect, is_declaration
+from nmt.formats.delimited import Row, as_text, as_typed, find_dialect, is_declaration
 from nmt.text import languages
+from nmt.text.translation import Translation
 
 _HEAD_ROWS = 200
 _MOST_TITLES = 10
+_CONTEXT = ("context", "msgctxt")
 _NOT_TEXT = re.compile(r"[\W\d]*|\S*[\d_]\S*|https?://\S+|CC[- ]BY.*|CC0.*", re.DOTALL)
 
 
@@ -95,11 +98,16 @@ class Table:
         sides = pick_sides(self.headings, self._choices, self.where, self.text_columns())
         if not self.header:
             self.head = list(itertools.dropwhile(lambda row: len(row.cells) == 1, self.head))
-        entries = (
-            Entry(row.cells[sides.source], row.cells[sides.target], self.name, row.line)
-            for row in self.data()
-        )
-        return Reading(entries, sides.source_lang, sides.target_lang)
+        named = (i for i, heading in enumerate(self.headings) if heading.casefold() in _CONTEXT)
+        context = next((i for i in named if i not in (sides.source, sides.target)), None)
+
+        def entry(row: Row) -> Entry:
+            pair = row.cells[sides.source], row.cells[sides.target]
+            own = None if context is None else as_typed(row.cells[context])
+            kept = Approved(as_typed(pair[0]), as_typed(pair[1]), own)
+            return Entry(*pair, self.name, row.line, None if kept == (*pair, None) else (kept,))
+
+        return Reading(map(entry, self.data()), sides.source_lang, sides.target_lang)
 
 
 def read(file: Input, choices: Choices) -> Reading:
@@ -154,6 +162,8 @@ def _sheets(file: Input) -> list[tuple[str, Iterator[Row]]]:
 class TableDocument:
     """With two columns, the second's empty cells are filled. With one, its text is replaced."""
 
+    shows_matches = False
+
     def __init__(self, file: Input, choices: Choices) -> None:
         self._file = file
         self._dialect = find_dialect(file, choices.separator)
@@ -207,10 +217,10 @@ class TableDocument:
     def segments(self) -> list[Message]:
         return [Message(cells[self._source]) for _, cells in self._todo]
 
-    def render(self, translations: Sequence[str]) -> str:
+    def render(self, translations: Sequence[Translation]) -> str:
         changed = dict(self._changed)
-        for (line, cells), text in zip(self._todo, translations, strict=True):
-            changed[line] = [*cells[: self._target], as_text(text), *cells[self._target + 1 :]]
+        for (line, cells), new in zip(self._todo, translations, strict=True):
+            changed[line] = [*cells[: self._target], as_text(new.text), *cells[self._target + 1 :]]
         lines = [
             self._dialect.line(changed[row.line]) if row.line in changed else row.raw
             for row in self._rows

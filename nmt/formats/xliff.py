@@ -8,17 +8,20 @@ from lxml import etree
 
 from nmt.errors import ConfigError, DataError
 from nmt.files import Input
+from nmt.formats import xliff_review as review
 from nmt.formats.base import Choices, Entry, Message, Reading, oriented
 from nmt.formats.markup import (
     XML,
     Element,
     InlineText,
+    approved,
     child,
     discard,
     elements,
     name_of,
     plain_text,
 )
+from nmt.text.translation import Translation
 
 _UNITS = ("trans-unit", "segment")
 _UNFINISHED = ("new", "needs-translation")
@@ -38,19 +41,28 @@ def _units(file: Input) -> Iterator[Element]:
     return (unit for unit in elements(file, "xliff", _UNITS) if name_of(unit) in _UNITS)
 
 
+def _is_approved(unit: Element, target: Element) -> bool:
+    """Neither waiting for more work, nor our own output that nobody has reviewed."""
+    ours = unit.get("state") == "translated" and unit.get("subState", "").startswith("nmt:")
+    waits = target.get("state", "").startswith("needs-") or unit.get("state") == "initial"
+    return not (ours or waits)
+
+
 def read(file: Input, choices: Choices) -> Reading:
     """Each <file> is turned by its own languages. Targets marked as not done count as empty."""
 
     def readings() -> Iterator[Reading]:
         nonlocal choices
         for unit in _units(file):
-            target = child(unit, "target")
-            done = target is not None and target.get("state") not in _UNFINISHED
-            pair = plain_text(child(unit, "source")), plain_text(target) if done else ""
+            source, target = child(unit, "source"), child(unit, "target")
+            done = target is not None and (choices.drafts or target.get("state") not in _UNFINISHED)
+            pair = plain_text(source), plain_text(target) if done else ""
+            finished = done and (choices.drafts or _is_approved(unit, target))
+            kept = approved(source, target, None) if finished else ()
             where = f"{file}, line {unit.sourceline}: the unit"
-            entry = Entry(*pair, str(file), unit.sourceline)
+            entry = Entry(*pair, str(file), unit.sourceline, kept)
             reading = oriented(iter([entry]), *_languages(unit), choices, where)
-            choices = Choices(reading.source_lang, reading.target_lang)
+            choices = Choices(reading.source_lang, reading.target_lang, drafts=choices.drafts)
             yield reading
             discard(unit)
 
@@ -63,6 +75,8 @@ def read(file: Input, choices: Choices) -> Reading:
 
 
 class XliffDocument:
+    shows_matches = True
+
     def __init__(self, file: Input, choices: Choices) -> None:
         *units, self._root = elements(file, "xliff", _UNITS)
         self._file, self._language = file, choices.target_lang
@@ -85,7 +99,7 @@ class XliffDocument:
     def segments(self) -> list[Message]:
         return [Message(text.text) for _, _, text in self._todo]
 
-    def render(self, translations: Sequence[str]) -> str:
+    def render(self, translations: Sequence[Translation]) -> str:
         for (unit, source, text), translation in zip(self._todo, translations, strict=True):
             target = child(unit, "target")
             if target is None:
@@ -96,15 +110,12 @@ class XliffDocument:
                 before = source.getprevious()
                 target.tail = source.tail
                 source.tail = unit.text if before is None else before.tail
-            text.fill(target, translation)
+            text.fill(target, translation.text)
             if name_of(unit) == "segment":
-                # In XLIFF 2, "translated" is the state before "reviewed".
-                unit.attrib.update({"state": "translated", "subState": "nmt:needs-review"})
+                review.mark_segment(unit, translation)
                 holder, key = self._root, "trgLang"
             else:
-                target.set("state", "needs-review-translation")
-                target.set("state-qualifier", "mt-suggestion")
-                unit.attrib.pop("approved", None)
+                review.mark_unit(unit, target, translation)
                 holder, key = next(unit.iterancestors("{*}file"), self._root), "target-language"
             if self._language and not holder.get(key):
                 holder.set(key, self._language)

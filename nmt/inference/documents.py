@@ -10,11 +10,13 @@ from nmt.events import Listener, Note, Translated, ignore
 from nmt.files import Input
 from nmt.formats.base import Choices, Document, Message
 from nmt.formats.documents import corpus_reader, document_reader
-from nmt.inference.options import DecodeOptions
+from nmt.inference.options import DecodeOptions, checked_lines
+from nmt.inference.remembering import matches_to_show
+from nmt.inference.tally import Tally
 from nmt.inference.translator import Translator
-from nmt.search.pipeline import Translation
 from nmt.text import languages
 from nmt.text.syntax import Syntax
+from nmt.text.translation import Translation
 
 _LINES_AT_ONCE = 1024
 
@@ -53,20 +55,27 @@ def translate_bytes(
     name: str,
     options: FileOptions = FileOptions(),
     listener: Listener = ignore,
+    tally: Tally | None = None,
 ) -> bytes:
     """The translated file in UTF-8. `name` gives the format, and is what messages call the file."""
-    translator.check_languages(options.choices.source_lang, options.choices.target_lang)
+    choices, tally = translator.choices(options.choices), tally or Tally()
     file = Input(Path(name), options.encoding, content=content)
     reader = document_reader(file) if is_document(name, options) else None
     if reader is None:
-        return b"".join(translate_blocks(translator, file.blocks(), None, options, listener))
-    target_lang = options.choices.target_lang or translator.target_lang
-    choices = replace(options.choices, source_lang=translator.source_lang, target_lang=target_lang)
+        return b"".join(translate_blocks(translator, file.blocks(), None, options, listener, tally))
     document = reader(file, choices)
-    _warn_of_languages(document, translator, listener)
-    translations = _translate_segments(translator, document.segments(), options.decoding, listener)
-    if not translations:
+    _warn_of_languages(document, name, translator, listener)
+    messages = document.segments()
+    done = _translate_messages(translator, messages, options.decoding, listener)
+    if options.decoding.memory and document.shows_matches:
+        doubtful = [message for message, translation in done.items() if translation.doubtful]
+        matches = matches_to_show(translator.memory, [message.text for message in doubtful])
+        for message, match in zip(doubtful, matches, strict=True):
+            done[message] = replace(done[message], nearest=match)
+    if not messages:
         listener(Note(f"Nothing in {file} lacks a translation.", warning=True))
+    translations = [done[message] for message in messages]
+    tally.add(translations)
     return document.render(translations).encode()
 
 
@@ -76,11 +85,13 @@ def translate_blocks(
     total: int | None,
     options: FileOptions,
     listener: Listener,
+    tally: Tally,
 ) -> Iterator[bytes]:
     """Plain text: the output for each block of lines, as soon as that has been read."""
     done = 0
     for block in blocks:
-        results = translator.decode(block, options.decoding)
+        results = translator.decode(list(map(Message, checked_lines(block))), options.decoding)
+        tally.add(found[0] for found in results)
         yield "".join(_output_line(found, options) + "\n" for found in results).encode()
         listener(Translated(done := done + len(block), total))
 
@@ -90,32 +101,43 @@ def _output_line(found: list[Translation], options: FileOptions) -> str:
         return found[0].text
     if not options.json_lines:  # Tabs stand between the alternatives, and so not within them.
         return "\t".join(translation.text.replace("\t", " ") for translation in found)
-    records = [{"translation": x.text, "score": x.score} for x in found]
+    records = [
+        {"translation": x.text, "score": x.score, "origin": x.origin, "confidence": x.confidence}
+        for x in found
+    ]
     more = {"nbest": records} if options.list_alternatives else {}
     return json.dumps(records[0] | more, ensure_ascii=False)
 
 
-def _warn_of_languages(document: Document, translator: Translator, listener: Listener) -> None:
+def _warn_of_languages(
+    document: Document, name: str, translator: Translator, listener: Listener
+) -> None:
     declared = getattr(document, "languages", (None, None))
     ours = (translator.source_lang, translator.target_lang)
     for side, theirs, mine in zip(("source", "target"), declared, ours, strict=True):
         if theirs and mine and not languages.matching(theirs, [mine]):
-            text = f"The document's {side} language is {theirs}, and the model's is {mine}."
+            text = f"The {side} language of {name} is {theirs}, and the model's is {mine}."
             listener(Note(text, warning=True))
 
 
-def _translate_segments(
-    translator: Translator, segments: list[Message], options: DecodeOptions, listener: Listener
-) -> list[str]:
-    """Each different message is translated once, together with others of its syntax."""
-    by_syntax: dict[Syntax, list[str]] = {}
-    for text, syntax in dict.fromkeys(segments):
-        by_syntax.setdefault(syntax, []).append(text)
-    done: dict[Message, str] = {}
-    for syntax, texts in by_syntax.items():
-        for at in range(0, len(texts), _LINES_AT_ONCE):
-            block = texts[at : at + _LINES_AT_ONCE]
-            for text, found in zip(block, translator.decode(block, options, syntax), strict=True):
-                done[Message(text, syntax)] = found[0].text
-            listener(Translated(len(done), sum(map(len, by_syntax.values()))))
-    return [done[segment] for segment in segments]
+def _translate_messages(
+    translator: Translator, messages: list[Message], options: DecodeOptions, listener: Listener
+) -> dict[Message, Translation]:
+    """Each different message is translated once, together with others of its syntax.
+
+    What would make the document invalid is never written: the source stands in for it.
+    """
+    checked_lines(message.text for message in messages)
+    by_syntax: dict[Syntax, list[Message]] = {}
+    for message in (different := dict.fromkeys(messages)):
+        by_syntax.setdefault(message.syntax, []).append(message)
+    done: dict[Message, Translation] = {}
+    for group in by_syntax.values():
+        for at in range(0, len(group), _LINES_AT_ONCE):
+            block = group[at : at + _LINES_AT_ONCE]
+            results = translator.decode(block, options, document=True)
+            for message, (best, *_) in zip(block, results, strict=True):
+                valid = message.accepts(best.text)
+                done[message] = best if valid else Translation(message.text, origin="copied")
+            listener(Translated(len(done), len(different)))
+    return done

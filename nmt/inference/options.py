@@ -19,6 +19,7 @@ class DecodeOptions:
     nbest: int = 1
     as_is: bool | None = None
     glossary: Glossary | None = None
+    memory: bool = True
 
     def __post_init__(self) -> None:
         check_number("--beam", self.beam, int, 1, MAX_BEAM)

@@ -1,18 +1,23 @@
-"""Translating from a path or standard input, to a path or standard output."""
+"""Translating from a file, a folder or standard input, to a path or standard output."""
 
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from nmt.errors import ConfigError
+from nmt.errors import ConfigError, DataError
 from nmt.events import Listener, Note
 from nmt.files import Input, PathLike, stream_blocks
 from nmt.formats.documents import corpus_reader, document_reader
+from nmt.formats.folders import catalogue_language, files_in
+from nmt.formats.plain import named_language
 from nmt.inference.documents import FileOptions, is_document, translate_blocks, translate_bytes
+from nmt.inference.tally import Tally
 from nmt.inference.translator import Translator
 from nmt.output import refuse_overwrite, replacing, writing
+from nmt.text import languages
 
 
 def translate_path(
@@ -22,32 +27,96 @@ def translate_path(
     options: FileOptions,
     listener: Listener,
 ) -> None:
-    """Plain text goes through as a stream, and a document as a whole."""
-    glossary = options.decoding.glossary
-    refuse_overwrite(output, [input, *translator.files, *(glossary.files if glossary else ())])
-    translator.check_languages(options.choices.source_lang, options.choices.target_lang)
+    """`input` may be a folder. The run ends with a count of what is left to check."""
+    translator.choices(options.choices)
     translator.decode([], options.decoding)  # A wrong device is refused before input is awaited.
     for warning in translator.warnings:
         listener(Note(warning, warning=True))
     if translator.lacks_kernels:
         listener(Note("The fast decoder needs a C compiler, so this is slower.", warning=True))
-    file = None if input is None else Input(Path(input), options.encoding)
-    if is_document(str(file or "standard input"), options) and file:
-        if output is not None:
-            _refuse_conversion(file, Input(Path(output)))
-        with file.open() as source:
-            content = source.read()
-        with _opened(output) as stream:
-            stream.write(translate_bytes(translator, content, str(file), options, listener))
-        return
-    if file is None:
-        blocks, total = stream_blocks(sys.stdin.buffer, "standard input", options.encoding), None
+    job = _Job(translator, options, listener, Tally())
+    if input is not None and Path(input).is_dir():
+        job.translate_folder(Path(input), output)
     else:
-        blocks, total = file.blocks(), _count_lines(file)
-    with _opened(output) as stream:
-        for lines in translate_blocks(translator, blocks, total, options, listener):
-            stream.write(lines)
-            stream.flush()
+        job.translate_file(input, output)
+    listener(Note(str(job.tally)))
+
+
+@dataclass(frozen=True)
+class _Job:
+    translator: Translator
+    options: FileOptions
+    listener: Listener
+    tally: Tally
+
+    def translate_file(self, input: PathLike | None, output: PathLike | None) -> None:
+        """Plain text goes through as a stream, and a document as a whole."""
+        translator, options = self.translator, self.options
+        glossary, encoding = options.decoding.glossary, options.encoding
+        refuse_overwrite(output, [input, *translator.files, *(glossary.files if glossary else ())])
+        file = None if input is None else Input(Path(input), encoding)
+        rest = (options, self.listener, self.tally)
+        if is_document(str(file or "standard input"), options) and file:
+            if output is not None:
+                _refuse_conversion(file, Input(Path(output)))
+            with file.open() as source:
+                content = source.read()
+            translated = translate_bytes(translator, content, str(file), *rest)
+            with _opened(output) as stream:
+                stream.write(translated)
+            return
+        if file is None:
+            blocks, total = stream_blocks(sys.stdin.buffer, "standard input", encoding), None
+        else:
+            blocks, total = file.blocks(), _count_lines(file)
+        with _opened(output) as stream:
+            for lines in translate_blocks(translator, blocks, total, *rest):
+                stream.write(lines)
+                stream.flush()
+
+    def translate_folder(self, folder: Path, output: PathLike | None) -> None:
+        """Each file gets the same place in the output. A bad one doesn't stop the others."""
+        if output is None or Path(output).is_file():
+            raise ConfigError(f"{folder} is a folder, so -o must name one for the translations.")
+        inside, out = folder.resolve(), Path(output).resolve()
+        every = files_in(folder)
+        if inside in out.parents:  # What an earlier run wrote there is no input.
+            every = [path for path in every if out not in path.resolve().parents]
+        files = [path for path in every if self._is_wanted(Input(path, self.options.encoding))]
+        if not files:
+            raise DataError(
+                f"{folder} holds nothing for this model to translate: no PO, XLIFF, SRT, VTT, CSV, "
+                "TSV or .txt file in its languages."
+            )
+        targets = [Path(output, path.relative_to(folder)) for path in files]
+        if {x.resolve() for x in targets} & {x.resolve() for x in every}:
+            raise ConfigError(f"The output {output} is also an input. Choose another folder.")
+        if passed := sorted(set(every) - set(files)):
+            text = f"Passed over {len(passed):,} files of other kinds or languages"
+            self.listener(Note(f"{text}, such as {passed[0]}."))
+        faults = []
+        for path, target in zip(files, targets, strict=True):
+            try:
+                self.translate_file(path, target)
+            except (DataError, ConfigError) as fault:
+                self.listener(Note(str(fault), warning=True))
+                faults.append(fault)
+        if faults:
+            self.listener(Note(str(self.tally)))
+            raise DataError(
+                f"{len(faults):,} of {len(files):,} files were not translated. {faults[0]}"
+            )
+
+    def _is_wanted(self, file: Input) -> bool:
+        """A document, or text that ends in .txt or in the source language."""
+        choices = self.translator.choices(self.options.choices)
+        if document_reader(file):
+            own, wanted = catalogue_language(file), choices.target_lang
+            return not (own and wanted) or bool(languages.matching(own, [wanted]))
+        named = named_language(file)
+        if named and choices.source_lang and languages.matching(named.code, [choices.source_lang]):
+            return True
+        return file.suffix == ".txt" and not (named and named.sure and choices.source_lang)
 
 
 def _count_lines(file: Input) -> int | None:

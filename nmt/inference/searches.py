@@ -29,4 +29,4 @@ def pipeline(model: TranslationModel, search: Search) -> Pipeline:
     subwords, conventions, statistics = model.subwords, model.conventions, model.statistics
     segmenter = Segmenter(subwords, model.known, conventions, model.source_lang, statistics.longest)
     checker = Checker(subwords, conventions, model.lexicon, statistics.length_ratio)
-    return Pipeline(segmenter, search, checker)
+    return Pipeline(segmenter, search, checker, model.calibration)

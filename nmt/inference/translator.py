@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, overload
@@ -11,21 +11,26 @@ from typing import TYPE_CHECKING, Any, Self, overload
 from nmt.config import check_number
 from nmt.errors import ConfigError, DataError, ModelError
 from nmt.files import PathLike
-from nmt.inference import evaluation, health, searches
+from nmt.formats.base import Choices, Message
+from nmt.inference import companions, evaluation, health, remembering, searches
 from nmt.inference.options import DecodeOptions, checked_lines
 from nmt.machine import Machine, needing_memory, torch_threads
+from nmt.memory.keeping import Learned
+from nmt.output import refuse_overwrite
 from nmt.search.beam import BeamSearch
-from nmt.search.pipeline import Pipeline, Translation
+from nmt.search.pipeline import Pipeline
 from nmt.search.rules import Search
 from nmt.search.scorers import Scorer, WeightedSum
-from nmt.store.folder import RESULTS, Folder
+from nmt.store.folder import MEMORY, RESULTS, Folder
 from nmt.store.translation import TranslationModel
 from nmt.text import languages
 from nmt.text.cutting import CutOptions
 from nmt.text.glossary import Glossary
 from nmt.text.syntax import Syntax
+from nmt.text.translation import Translation
 
 if TYPE_CHECKING:
+    from nmt.corpus.sources import Corpus
     from nmt.inference.language_model import LanguageModel
     from nmt.metrics.scores import References, Scores
     from nmt.models.scoring import TranslationNetwork
@@ -41,7 +46,8 @@ class Translator:
     """Use `load`. A translator never changes, so threads can share it, and it can be pickled.
 
     `results` holds what training measured, if it finished. `warnings` says what is doubtful about
-    the model, and `files` are those that it was read from.
+    the model, and `files` are those that it was read from. `memory` is where its memory is, or
+    would be. That file is read anew in each call.
     """
 
     stored: TranslationModel
@@ -54,6 +60,7 @@ class Translator:
     results: dict[str, Any] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()
+    memory: Path | None = None
 
     @classmethod
     def load(
@@ -76,12 +83,20 @@ class Translator:
         machine, folder = Machine(device, threads), Folder(path)
         check_number("--batch-tokens", batch_tokens, int, 1)
         stored, results = TranslationModel.read(folder), folder.results()
-        others = [ensemble] if isinstance(ensemble, str | os.PathLike) else ensemble
-        members = tuple(_member(other, path, stored, machine) for other in others)
-        fused = None if lm is None else _fused(lm, lm_weight, path, stored, machine)
+        others = [ensemble] if isinstance(ensemble, str | os.PathLike) else list(ensemble)
+        members = tuple(Translator.load(x, device=device, threads=threads) for x in others)
+        for member, name in zip(members, others, strict=True):
+            companions.check_member(member.stored, name, stored, path)
+        fused = None
+        if lm is not None:
+            from nmt.inference.language_model import LanguageModel
+
+            check_number("--lm-weight", lm_weight, float, 0, 100)
+            fused = LanguageModel.load(lm, device=device, threads=threads)
+            companions.check_language_model(fused.stored.vocabulary, lm, stored, path)
         with folder.reading(RESULTS):
             warnings = health.unfinished(folder) + health.unlearned(path, results, stored.counts)
-        files = folder.files()
+        files, memory = folder.files(), folder.path.absolute() / MEMORY
         for part in filter(None, (*members, fused)):
             warnings += part.warnings
             files += part.files
@@ -95,7 +110,8 @@ class Translator:
             lm_weight=lm_weight,
             results=results,
             warnings=tuple(warnings),
-            files=tuple(files),
+            files=(*files, memory),
+            memory=memory,
         )
 
     def __getstate__(self) -> dict[str, Any]:
@@ -110,8 +126,9 @@ class Translator:
     def target_lang(self) -> str | None:
         return self.stored.target_lang
 
-    def check_languages(self, source: str | None, target: str | None) -> None:
-        """Refuse a language that the model is known not to have on that side."""
+    def choices(self, given: Choices) -> Choices:
+        """With the model's languages. One that it is known not to have on that side is refused."""
+        source, target = given.source_lang, given.target_lang
         sides = (("source", source, self.source_lang), ("target", target, self.target_lang))
         for side, wanted, own in sides:
             if wanted and own and not languages.matching(wanted, [own]):
@@ -119,6 +136,9 @@ class Translator:
                     f"--{side}-lang is {wanted}, but this model translates "
                     f"{self.source_lang or '?'} into {self.target_lang or '?'}. Use another model."
                 )
+        return replace(
+            given, source_lang=source or self.source_lang, target_lang=target or self.target_lang
+        )
 
     @cached_property
     def network(self) -> "TranslationNetwork":
@@ -167,20 +187,22 @@ class Translator:
         )
 
     def decode(
-        self, lines: Iterable[str], options: DecodeOptions, syntax: Syntax | None = None
+        self, messages: Sequence[Message], options: DecodeOptions, document: bool = False
     ) -> list[list[Translation]]:
-        """What every way of translating comes down to. A document's texts have a `syntax`."""
-        texts, found = checked_lines(lines), []
+        """What every way of translating comes down to. The messages must have one syntax."""
         as_is = self.stored.statistics.tokenized if options.as_is is None else options.as_is
-        cutting = CutOptions(as_is, options.glossary, syntax or Syntax(), document=bool(syntax))
+        syntax = messages[0].syntax if messages else Syntax()
+        cutting = CutOptions(as_is, options.glossary, syntax, document)
         settings = (max(options.beam, options.nbest), options.nbest, cutting)
+        memory, found = self.memory if options.memory else None, []
         with (
             needing_memory(_USE_LESS),
             nullcontext() if self._compiled else torch_threads(self.machine.threads),
         ):
             pipeline = self.pipeline
-            for at in range(0, len(texts), _LINES_AT_ONCE):
-                found += pipeline.run(texts[at : at + _LINES_AT_ONCE], *settings)
+            for at in range(0, len(messages), _LINES_AT_ONCE):
+                block = messages[at : at + _LINES_AT_ONCE]
+                found += remembering.translate(memory, pipeline, block, *settings)
         return found
 
     def nbest(
@@ -191,13 +213,24 @@ class Translator:
         *,
         glossary: Terms = None,
         as_is: bool | None = None,
+        memory: bool = True,
     ) -> list[list[Translation]]:
-        """For each line, up to `count` different translations with their scores, best first."""
-        return self.decode(lines, DecodeOptions(beam, count, as_is, self.glossary(glossary)))
+        """For each line, up to `count` different translations, best first.
+
+        Each has its `text`, `score`, `origin` and `confidence`.
+        """
+        options = DecodeOptions(beam, count, as_is, self.glossary(glossary), memory)
+        return self.decode(list(map(Message, checked_lines(lines))), options)
 
     @overload
     def translate(  # type: ignore[overload-overlap]
-        self, text: str, beam: int = ..., *, glossary: Terms = ..., as_is: bool | None = ...
+        self,
+        text: str,
+        beam: int = ...,
+        *,
+        glossary: Terms = ...,
+        as_is: bool | None = ...,
+        memory: bool = ...,
     ) -> str: ...
 
     @overload
@@ -208,6 +241,7 @@ class Translator:
         *,
         glossary: Terms = ...,
         as_is: bool | None = ...,
+        memory: bool = ...,
     ) -> list[str]: ...
 
     def translate(
@@ -217,14 +251,55 @@ class Translator:
         *,
         glossary: Terms = None,
         as_is: bool | None = None,
+        memory: bool = True,
     ) -> str | list[str]:
-        """One line for each line given.
+        """One line for each line given. Without `memory`, they are the model's alone.
 
         With `as_is`, each is taken as one ready sentence: it is not split or recased, and its
         numbers and names go through the model like other words.
         """
-        found = self.nbest(text, 1, beam, glossary=glossary, as_is=as_is)
+        found = self.nbest(text, 1, beam, glossary=glossary, as_is=as_is, memory=memory)
         return found[0][0].text if isinstance(text, str) else [best.text for best, *_ in found]
+
+    def learn(
+        self,
+        corpus: "Corpus",
+        *,
+        source_lang: str | None = None,
+        target_lang: str | None = None,
+        columns: Sequence[str | int] | None = None,
+        header: bool | None = None,
+        separator: str | None = None,
+        encoding: str = "utf-8",
+    ) -> Learned:
+        """Add approved translations, such as (source, target) pairs, to the folder's memory.
+
+        They are on disk when this returns. An empty translation takes a correction back.
+        """
+        from nmt.corpus.sources import CorpusSpec, read_corpus
+
+        choices = self.choices(Choices(source_lang, target_lang, columns, header, separator))
+        spec = CorpusSpec.of(corpus) or CorpusSpec()
+        return remembering.learn(self._own_memory, read_corpus(spec, choices, encoding), str(spec))
+
+    def export_memory(
+        self,
+        output: PathLike,
+        *,
+        learned: bool = False,
+        source_lang: str | None = None,
+        target_lang: str | None = None,
+    ) -> int:
+        """Write the memory, or just what was `learned`, as TMX or TSV. Gives how many pairs."""
+        refuse_overwrite(output, self.files)
+        choices = self.choices(Choices(source_lang, target_lang))
+        return remembering.export(self._own_memory, output, learned, choices)
+
+    @property
+    def _own_memory(self) -> Path:
+        if self.memory is None:
+            raise ModelError("This translator has no folder. Open one with Translator.load.")
+        return self.memory
 
     def score(self, sources: Iterable[str], targets: Iterable[str]) -> list[float]:
         """The natural log-probability of each target given its source, under the first model."""
@@ -244,8 +319,9 @@ class Translator:
         as_is: bool | None = None,
         tokenize: str | None = None,
         translations: Sequence[str] | None = None,
+        with_memory: bool = False,
     ) -> "Scores":
-        """BLEU, chrF and perplexity.
+        """BLEU, chrF and perplexity: of the model alone, unless `with_memory`.
 
         `references` is one translation of all sources, or a list of such; perplexity is that of
         the first. `translations` spares translating again.
@@ -254,33 +330,9 @@ class Translator:
 
         lines, sets = checked_lines(sources), reference_sets(references)
         log_prob = sum(self.score(lines, sets[0]))
-        given = self.translate(lines, beam, as_is=as_is) if translations is None else translations
-        return evaluation.measure(self.stored, checked_lines(given), sets, log_prob, tokenize)
-
-
-def _member(path: PathLike, main: PathLike, first: TranslationModel, at: Machine) -> Translator:
-    member = Translator.load(path, device=at.device, threads=at.threads)
-    if member.stored.subwords != first.subwords:
-        raise ModelError(
-            f"{path} has another vocabulary than {main}, so they cannot be an ensemble. "
-            "Train both on the same corpus with the same --model.vocabulary."
-        )
-    ours, theirs = first.target_lang, member.target_lang
-    if ours and theirs and not languages.matching(ours, [theirs]):
-        raise ModelError(f"{path} translates into {theirs}, and {main} into {ours}.")
-    return member
-
-
-def _fused(
-    path: PathLike, weight: float, main: PathLike, first: TranslationModel, at: Machine
-) -> "LanguageModel":
-    from nmt.inference.language_model import LanguageModel
-
-    check_number("--lm-weight", weight, float, 0, 100)
-    model = LanguageModel.load(path, device=at.device, threads=at.threads)
-    if model.stored.vocabulary != first.subwords:
-        raise ModelError(
-            f"{path} has another vocabulary than {main}. "
-            f"Train it with: nmt lm train --tokenizer {main} ..."
-        )
-    return model
+        if translations is None:
+            translations = self.translate(lines, beam, as_is=as_is, memory=with_memory)
+        systems = {"model": checked_lines(translations), "copy": lines}
+        if nearest := remembering.nearest_targets(self.memory, lines):
+            systems["nearest"] = nearest
+        return evaluation.measure(self.stored, systems, sets, log_prob, tokenize)

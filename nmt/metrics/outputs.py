@@ -1,12 +1,19 @@
 """Scoring any system's output files against reference files."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from nmt.errors import DataError
 from nmt.files import Input, PathLike, read_lines
+from nmt.formats.base import Choices
+from nmt.formats.documents import BILINGUAL, corpus_reader
 from nmt.formats.plain import file_language
 from nmt.metrics.scores import Scores, score_systems, tokenizer_for
+from nmt.text.symbols import normalize
+
+# A message's source, its context, and how many like it came before.
+_Key = tuple[str, str | None, int]
 
 
 def score_files(
@@ -18,9 +25,19 @@ def score_files(
     encoding: str = "utf-8",
     confidence: bool = False,
 ) -> list[Scores]:
-    """Several systems get confidence intervals, and paired tests against the first."""
-    truths = [read_lines(path, encoding) for path in references]
-    outputs = [list(Input(Path(path), encoding).lines()) for path in systems]
+    """Several systems get confidence intervals, and paired tests against the first.
+
+    PO and XLIFF files are lined up by their sources, with the first reference's finished entries.
+    """
+    first = Input(Path(references[0]), encoding)
+    language, wanted = target_lang or file_language(first), None
+    if first.suffix in BILINGUAL:
+        declared, finished = _messages(first, drafts=False)
+        language, wanted = target_lang or declared, list(finished)
+    truths, outputs = (
+        [_texts(Input(Path(path), encoding), wanted, first, are_references) for path in paths]
+        for paths, are_references in ((references, True), (systems, False))
+    )
     files = list(zip([*references, *systems], truths + outputs, strict=True))
     shortest, fewest = min(files, key=lambda file: len(file[1]))
     for path, lines in files:
@@ -30,6 +47,34 @@ def score_files(
                 "and references must have one line for each source line."
             )
         del lines[len(fewest) :]  # Blank lines at the end of a longer file are no sentences.
-    language = target_lang or file_language(Input(Path(references[0])))
     tokenize = tokenize or tokenizer_for(language, truths[0])
     return score_systems(outputs, truths, tokenize, confidence)
+
+
+def _messages(file: Input, drafts: bool) -> tuple[str | None, dict[_Key, str]]:
+    """A file's target language and its translations. With `drafts`, empty ones too."""
+    reader = corpus_reader(file)
+    assert reader
+    reading = reader(file, Choices(drafts=drafts))
+    seen: Counter[tuple[str, str | None]] = Counter()
+    found = {}
+    for entry in reading.entries:
+        name = (normalize(entry.source), entry.context)
+        seen[name] += 1
+        if drafts or entry.approved:
+            found[(*name, seen[name])] = entry.target
+    if not any(found.values()):
+        raise DataError(f"{file} has no {'' if drafts else 'finished '}translation to score.")
+    return reading.target_lang, found
+
+
+def _texts(file: Input, wanted: list[_Key] | None, first: Input, is_reference: bool) -> list[str]:
+    if file.suffix not in BILINGUAL:
+        return read_lines(file.path, file.encoding) if is_reference else list(file.lines())
+    _, found = _messages(file, drafts=True)
+    if missing := [key for key in wanted or () if key not in found]:
+        raise DataError(
+            f"{file} lacks {len(missing):,} of the messages of {first}, such as "
+            f"{missing[0][0][:80]!r}. Both must be translations of the same file."
+        )
+    return [found[key] for key in wanted or found]

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, cast
 
 import regex
@@ -15,6 +15,12 @@ from nmt.text.languages import UNSPACED, primary
 # One translation of all the lines, or several such.
 References = Iterable[str] | Iterable[Iterable[str]]
 
+# BLEU, chrF and `exact`, for each of several systems.
+Figures = dict[str, dict[str, float]]
+
+# Scores from fewer pairs than this are called unreliable.
+HANDFUL = 50
+_TITLES = {"model": "translator", "copy": "copying the source", "nearest": "the nearest match"}
 TOKENIZERS = ("13a", "zh", "char", "intl", "none")
 _BY_LANGUAGE = dict.fromkeys(["ja", "th", "lo", "km", "my", "bo"], "char")
 _BY_LANGUAGE |= dict.fromkeys(["zh", "yue", "wuu"], "zh")
@@ -25,7 +31,9 @@ class Scores:
     """A system's scores. Margins are half the width of a 95% bootstrap interval.
 
     `p_value` is that of a paired bootstrap test of BLEU against the first system. `note` says
-    what a reader of these scores has to know.
+    what a reader of these scores has to know. `exact` is the share of outputs that equal a
+    reference. The `baselines` need no model: `copy` is the source, and `nearest` the memory's best
+    match. `without_placeholders` has those and the `model`, where placeholders are common.
     """
 
     bleu: float
@@ -41,6 +49,11 @@ class Scores:
     bits_per_byte: float | None = None
     tokens: int | None = None
     note: str | None = None
+    exact: float | None = None
+    source_lang: str | None = None
+    target_lang: str | None = None
+    baselines: Figures | None = field(default=None, hash=False)
+    without_placeholders: Figures | None = field(default=None, hash=False)
 
     def as_dict(self) -> dict[str, Any]:
         return {key: value for key, value in asdict(self).items() if value is not None}
@@ -53,6 +66,18 @@ class Scores:
                 f"per word, {self.bits_per_byte:.3f} bits per byte"
             )
         return f"{text} ({self.signature})"
+
+    def beside_baselines(self) -> list[tuple[str, list[float]]]:
+        """Rows of BLEU, chrF, the exact share, and BLEU and chrF without placeholders."""
+        own = {"model": {"bleu": self.bleu, "chrf": self.chrf, "exact": self.exact or 0.0}}
+        rows = []
+        for name, figures in (own | self.baselines if self.baselines else {}).items():
+            bare = (self.without_placeholders or {}).get(name)
+            more = [bare["bleu"], bare["chrf"]] if bare else []
+            rows.append(
+                (_TITLES[name], [figures["bleu"], figures["chrf"], figures["exact"], *more])
+            )
+        return rows
 
 
 def tokenizer_for(language: str | None, references: Sequence[str]) -> str:
@@ -124,9 +149,19 @@ def score_systems(
             *(b.score, c.score, b.signature, c.signature),
             *(b.margin, c.margin, b.p_value, c.p_value),
             note=_mixed_forms(lines, references),
+            exact=sum(map(is_exact, lines, *references)) / len(lines),
         )
         for lines, b, c in zip(systems, bleus, chrfs, strict=True)
     ]
+
+
+def is_exact(output: str, *references: str) -> bool:
+    """White space aside."""
+    return any(output.split() == reference.split() for reference in references)
+
+
+def notes(*texts: str | None) -> str | None:
+    return " ".join(filter(None, texts)) or None
 
 
 def _mixed_forms(lines: Sequence[str], references: Sequence[Sequence[str]]) -> str | None:

@@ -43,6 +43,7 @@ class TranslationView(RunView):
 
     scores: Scores | None = None
     baseline: str | None = None
+    baselines: list[tuple[str, list[float]]] = field(default_factory=list)
     by_length: dict[str, float] = field(default_factory=dict)
     best: list[Example] = field(default_factory=list)
     worst: list[Example] = field(default_factory=list)

@@ -8,8 +8,7 @@ from typing import Any
 from nmt.config import Layer, Settings
 from nmt.corpus.sources import CorpusSpec, TextSpec
 from nmt.files import PathLike
-
-_FROM_PYTHON = "PAIRS_FROM_PYTHON"
+from nmt.store.run import FROM_PYTHON
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +48,7 @@ class TrainArguments(Arguments):
     separator: str | None = None
     tokenized: bool | None = None
     init: PathLike | None = None
+    memory: bool | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,12 +73,14 @@ def _flag(prefix: str, name: str, value: Any) -> list[str]:
     match value:
         case None:
             return []
+        case True if name == "memory":  # It is on unless it is turned off, and has no flag.
+            return []
         case bool():
             return [f"--{prefix}{'' if value else 'no-'}{name}"]
         case CorpusSpec():
-            return [f"--{name}", *value.names, *[_FROM_PYTHON] * bool(value.pairs)]
+            return [f"--{name}", *value.names, *[FROM_PYTHON] * bool(value.pairs)]
         case TextSpec():
-            return [f"--{name}", value.name or _FROM_PYTHON]
+            return [f"--{name}", value.name or FROM_PYTHON]
         case list() | tuple():
             return [f"--{prefix}{name}", *map(str, value)]
     return [f"--{prefix}{name}", str(value)]

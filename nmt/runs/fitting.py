@@ -10,7 +10,7 @@ from nmt.config import Budget, TrainingConfig
 from nmt.corpus.store import Sentences
 from nmt.events import Listener, Note
 from nmt.fast.arithmetic import Arithmetic, keep_freed_memory
-from nmt.metrics.scores import tokenizer_for
+from nmt.metrics.scores import HANDFUL, tokenizer_for
 from nmt.models.scoring import language_model, load_weights
 from nmt.models.seq2seq import Seq2Seq
 from nmt.runs.identity import Identity
@@ -27,6 +27,8 @@ from nmt.training.loop import Trainer
 from nmt.training.schedule import Schedule
 from nmt.training.step import Stepper
 from nmt.training.task import Task
+
+_ONLY_WATCHED = 200
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,9 @@ def fit_translator(
     tokens = int(data.target.lengths.sum()) + len(data.target)
     tuning, epochs = request.init is not None, request.budget.epochs
     filled = translation.fill_defaults(request.training, tokens, size, tuning, epochs)
-    budget, training = fitter.settle(filled, translation.default_epochs(tokens))
+    budget, training = fitter.settle(
+        filled, translation.default_epochs(tokens, bool(splits.rehearsal.pairs))
+    )
 
     def write() -> None:
         list_left_out(splits.corpus, fitter.run, fitter.listener)
@@ -105,6 +109,10 @@ def fit_translator(
 
     fitter.processes.on_main(write)
     valid = [(entry.source, entry.target) for entry in splits.valid]
+    # Old pairs, or a handful, would choose the weights that have learned least of the new ones.
+    is_old = splits.earlier is not None and splits.valid == splits.earlier.valid
+    keeps_last = tuning and (is_old or len(valid) < HANDFUL)
+    valid = valid[:_ONLY_WATCHED] if keeps_last else valid
     references = [target for _, target in valid]
     tokenize = "none" if request.tokenized else tokenizer_for(stored.target_lang, references)
     with torch.random.fork_rng(devices=[]):  # The caller's generator is left alone.
@@ -116,7 +124,7 @@ def fit_translator(
             model.embedding.start_from(stored.counts)
         sides = (data.source, data.target)
         task = translation.TranslationTask(
-            stored, model, sides, valid, tokenize, training, budget.seed
+            stored, model, sides, valid, tokenize, training, budget.seed, keeps_last
         )
         facts = fitter.train(task, budget, training)
     return facts | {"pairs": data.pairs, "left_out": splits.corpus.left_out()}

@@ -10,16 +10,17 @@ from nmt.metrics.scores import chrf
 from nmt.text.conventions import GUESSES
 from nmt.text.cutting import CutOptions
 from nmt.text.segments import segments_in
+from nmt.text.translation import Translation
 
 _HARMFUL = 0.15  # chrF
 
 
 def without_harmful_guesses(
     translator: Translator, valid: Sequence[Entry], listener: Listener
-) -> Translator:
-    """Try doing without each guess in turn. Only the lines that it touches are translated again."""
+) -> tuple[Translator, list[Translation]]:
+    """Try doing without each guess in turn. Gives the result, and its translations of `valid`."""
     sources, references = [x.source for x in valid], [x.target for x in valid]
-    outputs = translator.translate(sources)
+    outputs = _alone(translator, sources)
     for guess, title in GUESSES.items():
         stored = translator.stored
         if stored.statistics.tokenized or guess in stored.conventions.off:
@@ -27,13 +28,20 @@ def without_harmful_guesses(
         conventions = stored.conventions.without(guess)
         trial = replace(translator, stored=replace(stored, conventions=conventions))
         touched = [i for i, x in enumerate(sources) if _read(trial, x) != _read(translator, x)]
-        changed = dict(zip(touched, trial.translate([sources[i] for i in touched]), strict=True))
+        if not touched:
+            continue
+        changed = dict(zip(touched, _alone(trial, [sources[i] for i in touched]), strict=True))
         others = [changed.get(i, output) for i, output in enumerate(outputs)]
-        if touched and (cost := chrf(others, references) - chrf(outputs, references)) > _HARMFUL:
+        without, used = (chrf([x.text for x in own], references) for own in (others, outputs))
+        if (cost := without - used) > _HARMFUL:
             text = f"{title} is turned off, since it costs {cost:.1f} chrF on the validation set."
             listener(Note(text))
             translator, outputs = trial, others
-    return translator
+    return translator, outputs
+
+
+def _alone(translator: Translator, texts: list[str]) -> list[Translation]:
+    return [best for (best,) in translator.nbest(texts, 1, memory=False)]
 
 
 def _read(translator: Translator, text: str) -> list[list[int]]:

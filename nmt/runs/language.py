@@ -42,7 +42,7 @@ class _Texts:
 
 def carry_out(request: LanguageRequest, listener: Listener) -> LanguageModel:
     started = time.monotonic()
-    with needing_memory(_USE_LESS), Run(request.out) as run:
+    with needing_memory(_USE_LESS), Run(request.out, request.command) as run:
         texts = _read(request, run, listener)
         run.claim(texts.identity)
         if run.finished:

@@ -15,9 +15,9 @@ from nmt.formats.delimited import tsv_lines
 from nmt.output import replacing, writing
 from nmt.runs.reading import Splits
 from nmt.runs.request import TrainRequest
+from nmt.search.confidence import Calibration
 from nmt.store.run import LEFT_OUT, Run
 from nmt.store.translation import CorpusStatistics, TranslationModel
-from nmt.text import languages
 from nmt.text.cutting import Segmenter
 from nmt.text.subwords import Subwords
 from nmt.text.symbols import EOS
@@ -40,13 +40,14 @@ def prepare(
     init, corpus, training = request.init, splits.corpus, request.training
     source_lang = splits.source_lang or (init.source_lang if init else None)
     target_lang = splits.target_lang or (init.target_lang if init else None)
-    inherited = (init.known, init.conventions) if init and _goes_on(init, splits) else None
+    inherited = (init.known, init.conventions) if init and splits.earlier else None
     sample = preparing.sample_of(corpus, request.tokenized)
     known, conventions = learning.learn_from(sample, subwords.alphabet, inherited)
     segmenter = Segmenter(subwords, known, conventions, source_lang, training.max_length)
     settings = (request.tokenized, training, request.budget.seed, request.out)
+    mix = (splits.rehearsal.copies, splits.rehearsal.pairs)
     with writing(request.out):
-        data = preparing.tokenize(corpus, sample, segmenter, target_lang, *settings)
+        data = preparing.tokenize(corpus, sample, segmenter, target_lang, *settings, *mix)
 
     lexicon, counts = data.lexicon, data.target.counts(len(subwords))
     counts[EOS] = len(data.target)
@@ -69,14 +70,9 @@ def prepare(
         lexicon=lexicon,
         counts=counts,
         weights={},
+        calibration=init.calibration if init and splits.earlier else Calibration(),
     )
     return Prepared(model, data.source, data.target, pairs)
-
-
-def _goes_on(init: TranslationModel, splits: Splits) -> bool:
-    """Are the languages those of the first model, as far as both are known?"""
-    sides = ((init.source_lang, splits.source_lang), (init.target_lang, splits.target_lang))
-    return all(languages.matching(old, [new]) for old, new in sides if old and new)
 
 
 def default_size(pairs: int, shape: ModelConfig) -> int:

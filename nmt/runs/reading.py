@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from nmt.corpus import hub, preparing
 from nmt.corpus.cleaning import PairStatus, ParallelCorpus
-from nmt.corpus.sources import CorpusSpec, read_corpus, read_held_out
+from nmt.corpus.sources import CorpusSpec, finished, read_corpus, read_held_out
 from nmt.errors import DataError
 from nmt.events import Note
 from nmt.formats.base import Choices, Entry, Reading
@@ -14,6 +14,7 @@ from nmt.inference.evaluation import refuse_overlong
 from nmt.output import writing
 from nmt.runs.identity import Identity, as_flags, fingerprint
 from nmt.runs.request import TrainRequest
+from nmt.runs.tuning import Earlier, Rehearsal
 from nmt.text import languages
 from nmt.text.subwords import Subwords
 from nmt.text.symbols import normalize
@@ -22,6 +23,7 @@ _FEWEST_PAIRS = 10
 _MOST_HELD_OUT = 1000
 _PAIRS_FOR_A_TEST_SET = 20_000
 _CHARACTERS_PER_SUBWORD = 16
+_CORRECTIONS = 200
 
 
 @dataclass(frozen=True)
@@ -34,19 +36,9 @@ class Splits:
     source_lang: str | None
     target_lang: str | None
     notes: list[Note]
-
-    def identity(self) -> Identity:
-        valid, test = (
-            [(normalize(entry.source), normalize(entry.target)) for entry in entries]
-            for entries in (self.valid, self.test)
-        )
-        return {
-            "--source-lang": self.source_lang,
-            "--target-lang": self.target_lang,
-            "training data": self.corpus.fingerprint,
-            "validation data": fingerprint(valid),
-            "test data": fingerprint(test or None),
-        }
+    identity: Identity
+    earlier: Earlier | None
+    rehearsal: Rehearsal
 
 
 def settings_identity(request: TrainRequest) -> Identity:
@@ -55,6 +47,7 @@ def settings_identity(request: TrainRequest) -> Identity:
     weights = (init.weights[name].tobytes() for name in sorted(init.weights)) if init else None
     return as_flags(request.budget, request.model, request.training) | {
         "--tokenized": request.tokenized,
+        "--no-memory": not request.memory,
         "model given as --init": fingerprint(weights),
     }
 
@@ -123,20 +116,62 @@ def _split(
     shown = "".join(f"\n  {side}: {text[:200]}" for side, text in zip(sides, first, strict=True))
     notes = [Note(f"Read {len(corpus.statuses):,} pairs. The first is:{shown}")]
 
-    named = {"validation": bool(valid), "test": bool(test)}
+    earlier = Earlier.of(request, (choices.source_lang, choices.target_lang), corpus)
+    if request.init and not earlier:
+        notes.append(Note("The languages are new, so the first model's memory is left behind."))
     count = min(_MOST_HELD_OUT, max(2, usable // 20))
-    if not valid and not test and usable >= _PAIRS_FOR_A_TEST_SET:
-        test = corpus.hold_out(PairStatus.TEST, count)
-    valid = valid or corpus.hold_out(PairStatus.VALID, count)
-    if not valid:
-        raise DataError("All pairs have the same source. Check the order of the columns.")
-    for title, entries in (("validation", valid), ("test", test)):
-        if entries and not named[title]:
-            notes.append(Note(f"Held out {len(entries):,} pairs as the {title} set."))
-        elif shared := corpus.overlap(entries):
+    for title, entries in (("validation", finished(valid)), ("test", finished(test))):
+        if shared := int(corpus.has_sources(entry.source for entry in entries).sum()):
             text = f"{shared:,} of the {len(entries):,} {title} sources overlap the training data"
             notes.append(Note(f"{text}, which flatters the scores on that set.", warning=True))
-    return Splits(corpus, valid, test, choices.source_lang, choices.target_lang, notes)
+    if not valid and not test and usable >= _PAIRS_FOR_A_TEST_SET:
+        test = corpus.hold_out(PairStatus.TEST, count)
+        notes.append(Note(f"Held out {len(test):,} pairs as the test set."))
+    if not valid and usable < _CORRECTIONS and earlier and earlier.can_validate:
+        valid = earlier.valid
+        text = f"All {usable} pairs are trained on, since a score from a handful is unreliable."
+        notes.append(Note(f"{text} The validation set is the first model's."))
+    elif not valid:
+        valid = corpus.hold_out(PairStatus.VALID, count)
+        notes.append(Note(f"Held out {len(valid):,} pairs as the validation set."))
+    if not valid:
+        raise DataError("All pairs have the same source. Check the order of the columns.")
+
+    rehearsal = Rehearsal()
+    if earlier:
+        rehearsal = Rehearsal.plan(earlier, corpus, valid + test, request.budget.seed)
+    if rehearsal.pairs:
+        text = f"Rehearsing {len(rehearsal.pairs):,} pairs from the first model's memory"
+        notes.append(
+            Note(
+                text
+                + f", beside {rehearsal.copies} copies of the new ones" * (rehearsal.copies > 1)
+                + "."
+            )
+        )
+    found = (
+        choices.source_lang,
+        choices.target_lang,
+        notes,
+        _identity(corpus, valid, test, choices),
+    )
+    return Splits(corpus, finished(valid), finished(test), *found, earlier, rehearsal)
+
+
+def _identity(
+    corpus: ParallelCorpus, valid: list[Entry], test: list[Entry], choices: Choices
+) -> Identity:
+    valid_pairs, test_pairs = (
+        [(normalize(entry.source), normalize(entry.target)) for entry in entries]
+        for entries in (valid, test)
+    )
+    return {
+        "--source-lang": choices.source_lang,
+        "--target-lang": choices.target_lang,
+        "training data": corpus.fingerprint,
+        "validation data": fingerprint(valid_pairs),
+        "test data": fingerprint(test_pairs or None),
+    }
 
 
 def choose_subwords(request: TrainRequest, splits: Splits, resumed: Subwords | None) -> Subwords:

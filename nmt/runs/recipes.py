@@ -16,8 +16,11 @@ from nmt.runs.arguments import Arguments
 _FOLDER = bundled("recipes")
 _SPLITS = ("train", "valid", "test")
 _FILES = (*_SPLITS, "init", "tokenizer")
-_TABLES = ("model", "training", "variants")
-_TEXTS = ("source_lang", "target_lang", "separator", "encoding")
+_KINDS = [
+    (("model", "training", "variants"), dict, "a table"),
+    ((*_FILES, "source_lang", "target_lang", "separator", "encoding"), str, "text"),
+    (("header", "tokenized", "memory"), bool, "true or false"),
+]
 # One budget replaces the other, and the user's corpus is not measured on the recipe's.
 _ALSO_OVERRIDES = {"minutes": ["epochs"], "epochs": ["minutes"], "train": ["valid", "test"]}
 
@@ -41,9 +44,9 @@ def load(recipe: PathLike) -> dict[str, Any]:
     values = {key.replace("-", "_"): value for key, value in loaded.items()}
     for key, value in values.items():
         items = value if isinstance(value, list) and key in _FILES else [value]
-        kind = dict if key in _TABLES else str if key in _FILES + _TEXTS else object
-        if not all(isinstance(item, kind) for item in items):
-            raise ConfigError(f"{path}: {key} must be {'a table' if kind is dict else 'text'}.")
+        for keys, kind, title in _KINDS:
+            if key in keys and not all(isinstance(item, kind) for item in items):
+                raise ConfigError(f"{path}: {key} must be {title}.")
         if key in _FILES:
             items = [x if x.startswith(("data:", "hf:")) else str(path.parent / x) for x in items]
             values[key] = items if isinstance(value, list) else items[0]

@@ -11,10 +11,10 @@ from nmt.errors import ConfigError, ModelError
 from nmt.files import PathLike
 from nmt.inference.language_model import LanguageModel
 from nmt.inference.translator import Translator
-from nmt.metrics.scores import bleu, score_systems, sentence_chrf, tokenizer_for
+from nmt.metrics.scores import Scores, bleu, score_systems, sentence_chrf, tokenizer_for
 from nmt.output import refuse_overwrite, write_file
 from nmt.report.views import AttentionMap, Example, LanguageView, RunView, TranslationView
-from nmt.store.folder import CARD, LOG, REQUEST, Folder
+from nmt.store.folder import CARD, LOG, REQUEST, RESULTS, Folder
 from nmt.text.symbols import SPACE
 
 REPORT = "report.html"
@@ -83,6 +83,8 @@ def _gather(folders: list[Folder], results: Sequence[Mapping[str, Any]]) -> list
             views.append(_language_view(LanguageModel.load(folder.path), LanguageView(*common)))
             continue
         views.append(view := TranslationView(*common))
+        with folder.reading(RESULTS):
+            view.baselines = Scores(**view.measured).beside_baselines() if split else []
         with folder.reading(file := OUTPUTS.format(split)):
             records = folder.read_records(file)
             rows = [(r["source"], r["reference"], r["translation"]) for r in records]

@@ -51,7 +51,9 @@ class TrainRequest(Request):
     choices: Choices
     model: ModelConfig
     init: TranslationModel | None
+    init_path: Path | None
     tokenized: bool
+    memory: bool
 
     @classmethod
     def of(cls, given: TrainArguments, machine: Machine) -> Self:
@@ -77,6 +79,8 @@ class TrainRequest(Request):
             ),
             model=_shape(values.model, init),
             init=init,
+            init_path=Path(values.init) if values.init else None,
+            memory=values.memory is not False,
             tokenized=bool(values.tokenized or (init and init.statistics.tokenized)),
         )
 

@@ -51,14 +51,14 @@ def carry_out(request: TrainRequest, listener: Listener) -> Translator:
         needing_memory(USE_LESS),
         torch_threads(request.machine.threads),
         process_group(pick_device(request.machine.device)) as processes,
-        Run(request.out) as run,
+        Run(request.out, request.command) as run,
     ):
         listener, on_main = listener if processes.is_main else ignore, processes.on_main
         training, identity = request.training, reading.settings_identity(request)
         arithmetic = Arithmetic.pick(processes.device, training.precision, training.kernels)
         on_main(lambda: run.check(identity))
         with reading.read_splits(request) as splits:
-            identity |= splits.identity()
+            identity |= splits.identity
             on_main(lambda: run.check(identity))
             if on_main(lambda: run.finished):
                 listener(Note(f"{request.out} is finished already, and is left as it is."))

@@ -23,6 +23,7 @@ FORMAT = 2
 CARD = "model.json"
 WEIGHTS = "weights.safetensors"
 TOKENIZER = "tokenizer.model"
+MEMORY = "memory.sqlite"
 LOG = "log.jsonl"
 REQUEST = "run.json"
 RESULTS = "results.json"

@@ -10,11 +10,13 @@ import filelock
 from nmt.errors import ModelError
 from nmt.files import PathLike
 from nmt.output import remove_partials, write_file, writing
-from nmt.store.folder import CARD, LOG, REQUEST, RESULTS, WEIGHTS, Arrays, Folder
+from nmt.store.folder import CARD, FORMAT, LOG, REQUEST, RESULTS, WEIGHTS, Arrays, Folder
 from nmt.text import languages
 
 LEFT_OUT = "left-out.tsv"
 CHECKPOINT = "checkpoint.safetensors"
+# Stands in a recorded command for data that had no file.
+FROM_PYTHON = "PAIRS_FROM_PYTHON"
 _LOCK = ".lock"
 _TEST_DATA = "test data"
 
@@ -22,8 +24,9 @@ _TEST_DATA = "test data"
 class Run(Folder):
     """run.json is written first and results.json last; between them, a run can be resumed."""
 
-    def __init__(self, path: PathLike) -> None:
+    def __init__(self, path: PathLike, command: str = "") -> None:
         super().__init__(path)
+        self._command = command
         self._lock = filelock.FileLock(self.path / _LOCK, blocking=False)
 
     def __enter__(self) -> Self:
@@ -69,9 +72,18 @@ class Run(Folder):
     def _differs(self, key: str, before: Any, now: Any) -> bool:
         if key == _TEST_DATA and not self.finished:  # It plays no part until the end.
             return False
+        if key.endswith(" data") and not self.finished and self._is_older_twin():
+            return False
         if key.endswith("-lang"):  # A run may have begun without knowing its languages.
             return bool(before and now and not languages.matching(before, [now]))
         return bool(before != now)
+
+    def _is_older_twin(self) -> bool:
+        """Did an older release begin this very command? It may have read the files otherwise."""
+        request = self.read_json(REQUEST)
+        words = (sorted(command.split()) for command in (request["command"], self._command))
+        named = FROM_PYTHON not in self._command
+        return named and self.card()["format"] < FORMAT and next(words) == next(words)
 
     def _hold(self) -> None:
         with writing(self.path):
@@ -100,7 +112,7 @@ class Run(Folder):
         if first is None:
             (self.path / LEFT_OUT).unlink(missing_ok=True)
             self.write_json(REQUEST, record)
-        elif first["asked"].get(_TEST_DATA) != asked.get(_TEST_DATA):
+        elif first["asked"] != asked:
             self.write_json(REQUEST, first | {"command": details["command"], "asked": dict(asked)})
 
     def read_checkpoint(self) -> bytes | None:

@@ -1,7 +1,7 @@
 """A translation model as it is stored."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from typing import Self
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from nmt.config import ModelConfig, Settings, option
 from nmt.corpus.lexicon import Lexicon
 from nmt.output import write_file
+from nmt.search.confidence import Calibration
 from nmt.store import migrations
 from nmt.store.folder import CARD, TOKENIZER, WEIGHTS, Arrays, Folder, read_subwords
 from nmt.text.conventions import Conventions
@@ -18,6 +19,7 @@ from nmt.text.words import KnownWords
 _SHORTLIST = "shortlist.safetensors"
 _WORDS = "words.json"
 _CONVENTIONS = "conventions.json"
+_CONFIDENCE = "confidence.json"
 
 
 @dataclass(frozen=True)
@@ -43,19 +45,22 @@ class TranslationModel:
     lexicon: Lexicon
     counts: np.ndarray
     weights: Arrays
+    calibration: Calibration = Calibration()
 
     def write_all_but_weights(self, folder: Folder) -> None:
         write_file(folder.path / TOKENIZER, self.subwords.model)
         words = sorted(self.known.forms.values())
         folder.write_json(_WORDS, {"capital_nouns": self.known.capital_nouns, "words": words})
-        self.write_conventions(folder)
+        self.write_findings(folder)
         folder.write_arrays(_SHORTLIST, vars(self.lexicon) | {"counts": self.counts})
         card = {"source_lang": self.source_lang, "target_lang": self.target_lang}
         settings = {"model": self.config.as_dict(), "corpus": self.statistics.as_dict()}
         folder.write_card("translation", card | settings, self.subwords.pieces)
 
-    def write_conventions(self, folder: Folder) -> None:
+    def write_findings(self, folder: Folder) -> None:
+        """What validation may change, once the weights are final."""
         folder.write_json(_CONVENTIONS, self.conventions.as_dict())
+        folder.write_json(_CONFIDENCE, asdict(self.calibration))
 
     @classmethod
     def read(cls, folder: Folder) -> Self:
@@ -81,9 +86,12 @@ class TranslationModel:
             conventions = migrations.conventions_of_format_1(
                 folder, subwords, words, capital_nouns, lexicon, counts
             )
+            calibration = Calibration()
         else:
             with folder.reading(_CONVENTIONS):
                 conventions = Conventions.of(folder.read_json(_CONVENTIONS))
+            with folder.reading(_CONFIDENCE):
+                calibration = Calibration(**folder.read_json(_CONFIDENCE))
         known = KnownWords(words, capital_nouns, conventions.source_casing)
         with folder.reading(WEIGHTS):
             weights = {k: np.asarray(v, np.float32) for k, v in folder.read_arrays(WEIGHTS).items()}
@@ -102,6 +110,7 @@ class TranslationModel:
             lexicon,
             counts,
             weights,
+            calibration,
         )
 
 

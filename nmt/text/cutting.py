@@ -5,6 +5,7 @@ its clauses. What is protected in each then becomes slots.
 """
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from nmt.text.accelerators import Accelerator, take_accelerator
 from nmt.text.conventions import Conventions
 from nmt.text.finding import SpanFinder, find_syntax, with_terms
 from nmt.text.glossary import Glossary
-from nmt.text.segments import Gap, LineBreak, Piece, Segment, Slot
+from nmt.text.segments import Gap, LineBreak, Piece, Recalled, Segment, Slot, Unknown, WithTerms
 from nmt.text.slots import Group, Spans
 from nmt.text.span import masked
 from nmt.text.subwords import Subwords
@@ -43,14 +44,20 @@ _PLAIN_PUNCTUATION = dict(
 class CutOptions:
     """With `as_is`, only terms and declared syntax are protected, and only overlong text is cut.
 
-    A `document`'s text keeps its line breaks; any other comes back as one line.
+    A `document`'s text keeps its line breaks; any other comes back as one line. `recall` looks a
+    part of the text up in a memory. With `forced`, just those terms of the glossary are protected.
     """
 
     as_is: bool = False
     glossary: Glossary | None = None
     syntax: Syntax = field(default_factory=Syntax)
     document: bool = False
+    recall: Callable[[str, Syntax], Recalled | None] | None = None
+    forced: frozenset[str] | None = None
     depth: int = 0
+
+    def recalled(self, text: str) -> Recalled | None:
+        return self.recall(text, self.syntax) if self.recall else None
 
 
 class Cut(NamedTuple):
@@ -102,7 +109,8 @@ class Segmenter:
             marker = None if options.as_is else structure.MARKER.match(body, start, end)
             start = marker.end() if marker else start
             pieces.append(text[at : indent + start])
-            pieces += Block(self, body[start:end], options).sentences()
+            recalled = options.recalled(body[start:end])
+            pieces += [recalled] if recalled else Block(self, body[start:end], options).sentences()
             at = indent + end
         return [*pieces, text[at:]]
 
@@ -116,10 +124,13 @@ class Block:
     """Running text, with no layout in it but the line breaks of wrapped sentences."""
 
     def __init__(self, segmenter: Segmenter, text: str, options: CutOptions) -> None:
+        terms = list(options.glossary.find(text)) if options.glossary else []
+        if options.forced is not None:
+            terms = [term for term in terms if term.text in options.forced]
         if options.as_is:
-            found = with_terms(find_syntax(text, options.syntax, True), text, options.glossary)
+            found = with_terms(find_syntax(text, options.syntax, True), terms)
         else:
-            found = segmenter.finder.find(text, options.syntax, options.glossary)
+            found = segmenter.finder.find(text, options.syntax, terms)
         if any(span.branches for span in found):
             options = replace(options, syntax=options.syntax.also("icu"))
         self._segmenter, self._text, self._options, self._found = segmenter, text, options, found
@@ -169,9 +180,12 @@ class Block:
             if span.kind == "term":
                 pieces += [self._text[start : span.start], span.text]
                 start = span.end
+            elif span.kind in ("name", "foreign") and _LETTER.search(span.text):
+                pieces += [self._text[start : span.start], Unknown(span.text)]
+                start = span.end
             for first, last in span.branches if self._options.depth < _DEEPEST else ():
                 syntax, depth = self._options.syntax.also(span.kind), self._options.depth + 1
-                options = replace(self._options, syntax=syntax, depth=depth)
+                options = replace(self._options, syntax=syntax, forced=None, depth=depth)
                 pieces.append(self._text[start:first])
                 pieces += self._segmenter.message(self._text[first:last], options)
                 start = last
@@ -181,14 +195,21 @@ class Block:
         self, start: int, end: int, depth: int = 0, pairs_whole: bool = False
     ) -> list[Piece]:
         """One segment, or more if it is too much for one. Tags at its edges stay outside."""
-        mask = self._mask[start:end]
-        if not (mask.strip() if self._options.as_is else _LETTER.search(mask)):
+        mask, options = self._mask[start:end], self._options
+        if not mask.strip():
             return self._copy(start, end)
         first, last = end - len(mask.lstrip()), start + len(mask.rstrip())
-        marker = None if self._options.as_is else structure.MARKER.match(self._text, first, last)
+        marker = None if options.as_is else structure.MARKER.match(self._text, first, last)
         if marker and _LETTER.search(self._mask, marker.end(), last):
             first = self._settle(marker.end())
         first, last = self._spans.with_partners(first, last, start, end)
+        for a, b in ((start, end), (first, last)) if options.recall else ():
+            if recalled := options.recalled(self._text[a:b]):
+                return [*self._copy(start, a), recalled, *self._copy(b, end)]
+        if not (options.as_is or _LETTER.search(mask)):
+            return self._copy(start, end)
+        if sentence := self._with_terms(first, last):
+            return [*self._copy(start, first), sentence, *self._copy(last, end)]
         segment = None
         if last - first <= 40 * self._segmenter.longest:
             segment = self._segment(first, last, depth, pairs_whole)
@@ -202,6 +223,17 @@ class Block:
             if segment
             else self._copy(start, end)
         )
+
+    def _with_terms(self, start: int, end: int) -> WithTerms | None:
+        if not self._options.glossary or self._options.forced is not None:
+            return None
+        terms = [span.text for span in self._spans.within(start, end) if span.kind == "term"]
+
+        def cut(forced: frozenset[str]) -> list[Piece]:
+            options = replace(self._options, forced=forced)
+            return Block(self._segmenter, self._text[start:end], options).stretch(0, end - start)
+
+        return WithTerms(terms, cut, cut(frozenset())) if terms else None
 
     def _segment(self, start: int, end: int, depth: int, pairs_whole: bool) -> Segment | None:
         """None if the text needs more slots than there are."""

@@ -5,13 +5,12 @@ like something to copy are protected if the corpus copies them.
 """
 
 import bisect
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import regex
 
 from nmt.text.braces import find_arguments
 from nmt.text.conventions import Conventions
-from nmt.text.glossary import Glossary
 from nmt.text.span import Role, Span, masked, outermost
 from nmt.text.symbols import (
     INLINE_CLOSINGS,
@@ -126,12 +125,12 @@ def _with_suffix(span: Span, text: str) -> Span:
     return span._replace(end=suffix.end(), text=span.text + suffix[0]) if suffix else span
 
 
-def with_terms(spans: list[Span], text: str, glossary: Glossary | None) -> list[Span]:
+def with_terms(spans: list[Span], found: Sequence[Span]) -> list[Span]:
     """A term gives way to a span that it would cut, such as a URL, and replaces those within it."""
-    if glossary is None:
+    if not found:
         return spans
     ends, terms = [span.end for span in spans], []
-    for term in glossary.find(text):
+    for term in found:
         touched = spans[
             bisect.bisect_right(ends, term.start) : bisect.bisect_left(spans, (term.end,))
         ]
@@ -157,15 +156,13 @@ class SpanFinder:
         capital = known.casing.capital.pattern
         self._capitalised = regex.compile(rf"(?<!{LETTER})\p{{Ll}}*+{capital}{LETTER}*", regex.V1)
 
-    def find(
-        self, text: str, syntax: Syntax = Syntax(), glossary: Glossary | None = None
-    ) -> list[Span]:
+    def find(self, text: str, syntax: Syntax = Syntax(), terms: Sequence[Span] = ()) -> list[Span]:
         """Spans in order, with no overlaps."""
         spans = []
         if syntax.kinds or _SUSPECT.search(text):
             spans = find_syntax(text, syntax)
             spans = outermost([*spans, *self._guessed(text, masked(text, spans, _TAKEN, "<"))])
-        spans = with_terms(spans, text, glossary)
+        spans = with_terms(spans, terms)
         rest = masked(text, spans, " ")
         if not self._alphabet.issuperset(rest):
             spans = outermost([*spans, *self._unreadable(rest)])

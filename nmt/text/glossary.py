@@ -1,6 +1,7 @@
 """Source terms, in any letter case, and their required translations."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import regex
@@ -11,11 +12,43 @@ from nmt.text.words import LETTER
 
 # A term is a run of whole words and single other characters.
 _TOKEN = regex.compile(rf"[{LETTER}\p{{Nd}}_]+|\s+|.", regex.V1 | regex.DOTALL)
+_JOINED = regex.compile(rf"[{LETTER}\p{{Nd}}]{{2}}", regex.V1)
+_SHORTEST_STEM = 4
 
 
 def _key(token: str) -> str:
     """Turkish has two i's in each case, and a term may have been typed with either."""
     return " " if token.isspace() else token.replace("İ", "i").replace("ı", "i").casefold()
+
+
+def lacking(terms: Iterable[str], translation: str) -> set[str]:
+    """The target terms that a translation doesn't have as often as they are listed."""
+    text = normalize(translation)
+    return {term for term, count in Counter(terms).items() if _occurrences(term, text) < count}
+
+
+def _occurrences(term: str, text: str) -> int:
+    """A term may have an ending, or begin a sentence. A capitalised one may be in a compound.
+
+    A very short one must be a whole word, since it would be found in many by chance.
+    """
+    count = 0
+    for form in {term, term[:1].upper() + term[1:], term.upper() if text.isupper() else term}:
+        for start in _places(form, text):
+            opens = not _JOINED.match(text[start - 1 : start] + form[0])
+            closes = not _JOINED.match(text[start + len(form) - 1 : start + len(form) + 1])
+            count += opens and (closes or len(term) >= _SHORTEST_STEM)
+    if term.istitle() and len(term) >= _SHORTEST_STEM:
+        inside = _places(term[0].lower() + term[1:], text)
+        count += sum(start >= 3 and text[start - 3 : start].isalpha() for start in inside)
+    return count
+
+
+def _places(part: str, text: str) -> Iterator[int]:
+    at = text.find(part)
+    while at >= 0:
+        yield at
+        at = text.find(part, at + len(part))
 
 
 class Glossary:

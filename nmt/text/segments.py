@@ -22,6 +22,35 @@ class Gap:
     """What stands between two sentences in the target language."""
 
 
+class Unknown(str):
+    """A word that is copied because the model doesn't know it. It may be a name, or may not."""
+
+
+class Recalled(NamedTuple):
+    """An approved translation, from a memory."""
+
+    text: str
+    confidence: float
+
+
+@dataclass(eq=False)
+class WithTerms:
+    """A sentence whose translation must have these glossary `terms`.
+
+    The model tries by itself first, since it can inflect a term and put it in a compound. `cut`
+    gives the sentence with slots for the terms that are `forced`.
+    """
+
+    terms: list[str]
+    cut: Callable[[frozenset[str]], list["Piece"]]
+    pieces: list["Piece"]
+    forced: frozenset[str] = frozenset()
+
+    def force(self, terms: set[str]) -> None:
+        self.forced |= terms
+        self.pieces = self.cut(self.forced)
+
+
 @dataclass
 class Slot:
     """What a slot token stands for. `left` and `right` tell whether it has a space on that side.
@@ -124,7 +153,7 @@ class Segment:
         return (result + text[at:]).strip(" ")
 
 
-Piece = str | Gap | Segment
+Piece = str | Gap | Recalled | WithTerms | Segment
 
 
 def _would_merge(left: str, right: str) -> bool:
@@ -143,10 +172,16 @@ def _wrapped(text: str, breaks: list[LineBreak]) -> str:
     return "".join(parts) + text[at:]
 
 
-def segments_in(pieces: list[Piece]) -> Iterator[Segment]:
-    """With those inside slots, such as the branches of a message."""
+def walk(pieces: list[Piece]) -> Iterator[Piece]:
+    """Each piece, and those within it, such as the branches of a message."""
     for piece in pieces:
-        if isinstance(piece, Segment):
-            yield piece
+        yield piece
+        if isinstance(piece, WithTerms):
+            yield from walk(piece.pieces)
+        elif isinstance(piece, Segment):
             for slot in piece.slots.values():
-                yield from segments_in(slot.pieces)
+                yield from walk(slot.pieces)
+
+
+def segments_in(pieces: list[Piece]) -> list[Segment]:
+    return [piece for piece in walk(pieces) if isinstance(piece, Segment)]

@@ -85,6 +85,25 @@ class Syntax:
         found = [x for x in self.directives(text) if x[0] not in ("%%", "{{", "}}", "~~")]
         return [x[0] for x in found if x.lastgroup], {x[0] for x in found if not x.lastgroup}
 
+    def agrees(self, source: str, translation: str, may_omit: bool = False) -> bool:
+        """Does a translation take its source's arguments, and have no broken directive?
+
+        It may number them to change their order, except in Python.
+        """
+        if not self.kinds:
+            return True
+        (ordered, named), (own_ordered, own_named) = map(self.arguments, (source, translation))
+        if not own_ordered and "python" not in self.kinds:
+            numbered = {_numbered(directive, i) for i, directive in enumerate(ordered)}
+            ordered, named = [], named | numbered
+        same = own_ordered == ordered and (own_named <= named if may_omit else own_named == named)
+        return same and (self._is_escaped(translation) or not self._is_escaped(source))
+
+    def _is_escaped(self, text: str) -> bool:
+        pattern = _pattern(self.kinds)
+        rest = pattern.sub("x", text) if pattern else text
+        return self.escape(self.unescape(rest)) == rest
+
     def unescape(self, text: str) -> str:
         return text.replace("''", "'") if "java" in self.kinds else text
 
@@ -94,6 +113,12 @@ class Syntax:
         for pattern, replacement in escapes:
             text = regex.sub(pattern, replacement, text)
         return text
+
+
+def _numbered(directive: str, index: int) -> str:
+    """%s as %1$s, and {} as {0}."""
+    number = f"{index + 1}$" if directive[0] == "%" else str(index)
+    return directive[0] + number + directive[1:]
 
 
 def _rules(kind: str) -> tuple[str, tuple[tuple[str, str], ...]]:

@@ -126,7 +126,7 @@ class Trainer:
         model.eval()
         with torch.no_grad():
             result = self.task.validate()
-        best = at.best is None or result.merit > at.best
+        best = at.best is None or result.merit is None or result.merit > at.best
         if best:
             at.best = result.merit
             self.run.write_weights({k: v.cpu().numpy() for k, v in model.state_dict().items()})

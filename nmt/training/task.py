@@ -21,10 +21,10 @@ class Batch:
 
 @dataclass(frozen=True)
 class ValidationResult:
-    """Scores on the validation set. The model with the highest `merit` is kept."""
+    """Scores on the validation set. The model with the highest `merit` is kept, or the latest."""
 
     scores: dict[str, float]
-    merit: float
+    merit: float | None
     samples: list[tuple[str, str]] = field(default_factory=list)
 
 

@@ -27,9 +27,9 @@ from nmt.training.task import Batch, ValidationResult
 _SAMPLES = 3
 
 
-def default_epochs(tokens: int) -> int:
+def default_epochs(tokens: int, rehearsing: bool = False) -> int:
     """Ten for half a million target tokens, and fewer for more."""
-    return min(40, max(2, round(7000 / math.sqrt(tokens))))
+    return min(3 if rehearsing else 40, max(2, round(7000 / math.sqrt(tokens))))
 
 
 def fill_defaults(
@@ -64,13 +64,14 @@ class TranslationTask:
         tokenize: str,
         config: TrainingConfig,
         seed: int,
+        keeps_last: bool,
     ) -> None:
         assert config.batch_tokens
         self.stored, self.model, self.sides, self.config = stored, model, sides, config
         self.counts = stored.counts
         self.carried: list[Tensor] = []
         self._valid = [[normalize(text) for text in side] for side in zip(*valid, strict=True)]
-        self._tokenize = tokenize
+        self._tokenize, self._keeps_last = tokenize, keeps_last
         self._batches = Batches(sides[1].lengths, config.batch_tokens, seed, sides[0].lengths)
         self._splitter = SubwordDropout(stored.subwords) if config.subword_dropout else None
 
@@ -113,4 +114,5 @@ class TranslationTask:
         score = bleu(outputs, targets, self._tokenize)
         samples = list(zip(sources, outputs, strict=True))[:: max(1, len(sources) // _SAMPLES)]
         scores = {"perplexity": perplexity, "bleu": score}
-        return ValidationResult(scores, score - 10 * math.log(perplexity), samples[:_SAMPLES])
+        merit = None if self._keeps_last else score - 10 * math.log(perplexity)
+        return ValidationResult(scores, merit, samples[:_SAMPLES])

@@ -154,6 +154,7 @@ def lines(language, form=None):
 def train(folder, pairs, source, target, **more):
     notes, settings = [], {"model": {"size": 32, "layers": 1}, "training": {"batch_tokens": 100}}
     given = {"source_lang": source, "target_lang": target, "valid": pairs[::5], "epochs": 25}
+    given["memory"] = False
     model = nmt.train(pairs, folder, listener=notes.append, **given | settings | more)
     return model, " ".join(getattr(note, "text", "") for note in notes)
 

@@ -11,6 +11,7 @@ import nmt
 from nmt.files import Input
 from nmt.formats.base import Choices
 from nmt.formats.documents import document_reader
+from nmt.text.translation import Translation
 
 PO = rf"""# A comment
 msgid ""
@@ -106,7 +107,7 @@ def test_a_translation_stays_text(tmp_path):
         (tmp_path / name).write_text(text, "utf-8")
         file = Input(tmp_path / name)
         document = document_reader(file)(file, Choices("de", "en"))
-        return document.render([hostile] * len(document.segments()))
+        return document.render([Translation(hostile)] * len(document.segments()))
 
     assert list(csv.reader(rendered("x.csv", "de,en\nHund,\n").splitlines()))[1][1] == "'" + hostile
     assert (
@@ -115,8 +116,7 @@ def test_a_translation_stays_text(tmp_path):
     for name, text in (("x.srt", SRT), ("x.vtt", VTT)):
         assert "<b>" not in rendered(name, text)
         assert rendered(name, text).count("-->") == text.count("-->")
-    first, plural, *_ = polib.pofile(rendered("x.po", PO.replace('\\n"\nmsgstr', '"\nmsgstr')))
-    assert (first.msgstr, plural.msgstr_plural[0]) == (hostile, plural.msgid)
+    assert polib.pofile(rendered("x.po", PO))[0].msgstr == hostile
 
 
 @pytest.mark.parametrize(

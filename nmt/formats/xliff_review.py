@@ -1,0 +1,89 @@
+"""How XLIFF tells a reviewer where a translation came from, and how far to trust it."""
+
+import itertools
+
+from lxml import etree
+
+from nmt.formats.markup import Element, child, name_of, xml_text
+from nmt.text.translation import Match, Translation
+
+_CANDIDATES = "urn:oasis:names:tc:xliff:matches:2.0"
+
+
+def _match_kind(translation: Translation) -> str | None:
+    if translation.origin != "memory":
+        return None
+    return "fuzzy-match" if translation.adapted else "exact-match"
+
+
+def _element(beside: Element, name: str, attributes: dict[str, str], text: str = "") -> Element:
+    """A new element in the namespace of another."""
+    element = etree.Element(etree.QName(etree.QName(beside).namespace, name), attributes)
+    element.text = xml_text(text) or None
+    return element
+
+
+def _sides(beside: Element, match: Match) -> list[Element]:
+    return [
+        _element(beside, "source", {}, match.source),
+        _element(beside, "target", {}, match.target),
+    ]
+
+
+def _append(parent: Element, element: Element) -> None:
+    """With the indentation of the children before it."""
+    if len(parent):
+        element.tail, parent[-1].tail = parent[-1].tail, parent.text
+    parent.append(element)
+
+
+def mark_unit(unit: Element, target: Element, translation: Translation) -> None:
+    """XLIFF 1: a state and its qualifier, a note, and an alternative translation."""
+    target.set("state", "needs-review-translation")
+    target.set("state-qualifier", _match_kind(translation) or "mt-suggestion")
+    unit.attrib.pop("approved", None)
+    for earlier in [x for x in unit if name_of(x) and "nmt" in (x.get("from"), x.get("origin"))]:
+        unit.remove(earlier)
+    # Elements of other namespaces have to come last.
+    foreign = [x for x in unit if name_of(x) and x.prefix != unit.prefix]
+    _append(unit, _element(unit, "note", {"from": "nmt"}, translation.remark))
+    if match := translation.nearest:
+        quality = {"match-quality": str(match.similarity), "origin": "nmt"}
+        _append(unit, alternative := _element(unit, "alt-trans", quality))
+        alternative.extend(_sides(unit, match))
+    unit.extend(foreign)
+
+
+def mark_segment(segment: Element, translation: Translation) -> None:
+    """XLIFF 2: a state, a note on the unit, and a match of the Translation Candidates module."""
+    # Here "translated" is the state before "reviewed".
+    kind = _match_kind(translation) or "needs-review"
+    segment.attrib.update({"state": "translated", "subState": f"nmt:{kind}"})
+    unit = segment.getparent()
+    if (notes := child(unit, "notes")) is None:
+        first = next(x for x in unit if name_of(x) in ("originaldata", "segment", "ignorable"))
+        _insert(first, notes := _element(unit, "notes", {}))
+    others = (x for x in unit.iterchildren("{*}segment") if x is not segment)
+    which = f"Segment {_id_of(segment)}: " if next(others, None) is not None else ""
+    _append(notes, _element(unit, "note", {"category": "nmt"}, which + translation.remark))
+    if match := translation.nearest:
+        if (matches := unit.find(f"{{{_CANDIDATES}}}matches")) is None:
+            matches = etree.Element(f"{{{_CANDIDATES}}}matches", nsmap={"mtc": _CANDIDATES})
+            _insert(notes, matches)
+        about = {"ref": f"#{_id_of(segment)}", "similarity": str(match.similarity)}
+        candidate = _element(matches, "match", about | {"type": "tm", "origin": "nmt"})
+        matches.append(candidate)
+        candidate.extend(_sides(unit, match))
+
+
+def _insert(before: Element, element: Element) -> None:
+    element.tail = before.getparent().text
+    before.addprevious(element)
+
+
+def _id_of(segment: Element) -> str:
+    """One that has none is given one, which nothing else in its unit has."""
+    if not segment.get("id"):
+        taken = set(segment.getparent().xpath(".//@id"))
+        segment.set("id", next(x for n in itertools.count(1) if (x := f"s{n}") not in taken))
+    return segment.get("id")

@@ -1,0 +1,115 @@
+"""What keeps `--init` safe: old pairs are rehearsed, and the old validation set is watched."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from nmt.corpus.cleaning import ParallelCorpus, source_key
+from nmt.events import Listener, Note
+from nmt.formats.base import Entry, Pair
+from nmt.inference.translator import Translator
+from nmt.memory import keeping
+from nmt.metrics.scores import HANDFUL, score_systems, tokenizer_for
+from nmt.runs.reports import OUTPUTS
+from nmt.runs.request import TrainRequest
+from nmt.store.folder import MEMORY, Folder
+from nmt.text import languages
+from nmt.text.symbols import normalize, tidy
+
+# An epoch repeats a few new pairs, so that even a short run learns them.
+_EXAMPLES, _MOST_COPIES = 1000, 20
+_OLD_FOR_EACH_NEW = 0.75
+_TOLERATED = 0.5  # chrF
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """What a run takes over from a model of the same languages, besides its weights.
+
+    `valid` is that model's validation set, without the sources that the new corpus has.
+    """
+
+    memory: Path
+    valid: list[Entry]
+
+    @classmethod
+    def of(
+        cls, request: TrainRequest, sides: tuple[str | None, str | None], corpus: ParallelCorpus
+    ) -> Self | None:
+        init, path = request.init, request.init_path
+        if init is None or path is None:
+            return None
+        both = zip((init.source_lang, init.target_lang), sides, strict=True)
+        if not all(languages.matching(old, [new]) for old, new in both if old and new):
+            return None
+        folder, name = Folder(path), OUTPUTS.format("valid")
+        with folder.reading(name) as file:
+            valid = [
+                Entry(str(record["source"]), str(record["reference"]), str(file), line)
+                for line, record in enumerate(folder.read_records(name), 1)
+            ]
+        seen = corpus.has_sources(entry.source for entry in valid)
+        return cls(path / MEMORY, [x for x, new in zip(valid, seen, strict=True) if not new])
+
+    @property
+    def can_validate(self) -> bool:
+        return bool(self.valid and keeping.sample(self.memory, 10, 0))
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    """An epoch has this many `copies` of the new corpus, and the old `pairs` once."""
+
+    copies: int = 1
+    pairs: Sequence[Pair] = ()
+
+    @classmethod
+    def plan(cls, earlier: Earlier, corpus: ParallelCorpus, scored: list[Entry], seed: int) -> Self:
+        """No old pair contradicts a new one, or gives away one that is `scored`."""
+        new = len(corpus.rows())
+        copies = min(_MOST_COPIES, max(1, round(_EXAMPLES / new)))
+        old = keeping.sample(earlier.memory, round(_OLD_FOR_EACH_NEW * copies * new), seed)
+        secret = {source_key(normalize(entry.source)) for entry in scored}
+        replaced = corpus.has_sources((source for source, _ in old), held_out=True)
+        pairs = [
+            (tidy(source), tidy(target))
+            for (source, target), is_replaced in zip(old, replaced, strict=True)
+            if not is_replaced and source_key(normalize(source)) not in secret
+        ]
+        return cls(copies, pairs) if pairs else cls()
+
+
+def before_and_after(
+    tuned: Translator, request: TrainRequest, valid: list[Entry], rehearsed: int, listener: Listener
+) -> dict[str, Any]:
+    """Both models alone, on the first one's validation set."""
+    assert request.init
+    if not valid:
+        text = f"{request.init_path} has no other validation pairs to show what was forgotten."
+        listener(Note(text, warning=True))
+        return {"rehearsed": rehearsed}
+    sources, references = [x.source for x in valid], [x.target for x in valid]
+    outputs = [
+        x.translate(sources, memory=False) for x in (replace(tuned, stored=request.init), tuned)
+    ]
+    tokenize = "none" if request.tokenized else tokenizer_for(tuned.target_lang, references)
+    before, after = (score_systems([lines], [references], tokenize)[0] for lines in outputs)
+    text = (
+        f"On the first model's {len(valid):,} validation pairs: chrF {before.chrf:.2f} before and "
+        f"{after.chrf:.2f} after, BLEU {before.bleu:.2f} before and {after.bleu:.2f} after."
+    )
+    listener(Note(text + " So few pairs are unreliable." * (len(valid) < HANDFUL)))
+    if (fall := before.chrf - after.chrf) > _TOLERATED:
+        cause = (
+            "Fewer --epochs or a lower --training.learning-rate would keep more."
+            if rehearsed
+            else "The first model has no memory to rehearse. Add its corpus to --train."
+        )
+        way_out = f"{cause} For a few corrections, nmt learn changes nothing else."
+        text = f"The score on the old validation set fell by {fall:.1f} chrF. {way_out}"
+        listener(Note(text, warning=True))
+    scores = {"before": before, "after": after}
+    return {"rehearsed": rehearsed, "pairs": len(valid)} | {
+        when: {"bleu": own.bleu, "chrf": own.chrf} for when, own in scores.items()
+    }

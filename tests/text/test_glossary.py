@@ -1,0 +1,51 @@
+import pytest
+from helpers import ENGLISH, GERMAN, with_search
+
+from nmt.search.rules import Hypothesis
+from nmt.text.glossary import lacking
+from nmt.text.symbols import FIRST_SLOT
+
+
+@pytest.mark.parametrize(
+    ("terms", "text", "has"),
+    [
+        (["Seite"], "Seitentitel", True),
+        (["Seite"], "Die Startseite", True),
+        (["Seite"], "SEITENTITEL", True),
+        (["page"], "Pages", True),
+        (["页面"], "删除页面吧", True),
+        (["Seite", "Seite"], "Seite zu Seite", True),
+        (["Seite", "Seite"], "Eine Seite", False),
+        (["Ort"], "Die Antwort", False),
+        (["cat"], "A category", False),
+        (["rate"], "Separate", False),
+        (["Apple"], "An apple", False),
+        (["iPhone"], "An iphone", False),
+    ],
+)
+def test_whether_a_translation_has_a_term(terms, text, has):
+    assert (not lacking(terms, text)) == has
+
+
+def test_only_the_terms_that_the_model_misses_are_forced(translator):
+    subwords = translator.stored.subwords
+
+    def search(sources, beam, nbest):
+        slotted = ([x for x in source if x == FIRST_SLOT] for source in sources)
+        return [[Hypothesis(subwords.encode("Doghouse ") + x, -1.0)] for x in slotted]
+
+    model, terms = with_search(translator, search), {"Hund": "Dogh", "Katze": "tiger"}
+    assert model.translate("Der Hund", glossary=terms) == "Doghouse"
+    assert model.translate("Der Hund. Hund und Katze.", glossary=terms) == "Doghouse Doghouse tiger"
+
+
+def test_a_glossary_that_the_model_obeys_changes_nothing(translator):
+    terms = {"Hund": "dog", "Katze": "cat", "Boot": "boat"}
+    assert translator.translate(GERMAN[:60], glossary=terms) == translator.translate(GERMAN[:60])
+    assert sum("dog" in line for line in ENGLISH[:60]) > 1
+
+
+def test_every_alternative_has_the_term(translator):
+    (found,) = translator.nbest(["Der Hund sieht eine Katze."], 12, glossary={"Katze": "cat"})
+    assert len(found) > 1
+    assert all("cat" in translation.text for translation in found)
