@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PARALLEL := --numprocesses=auto --maxprocesses=4 --dist=loadfile
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 
 .PHONY: demo test lint sanitize test-slow
@@ -8,7 +9,7 @@ demo: .venv/installed
 	$(BIN)/nmt demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest $(PARALLEL)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -28,8 +29,8 @@ sanitize: .venv/installed-dev
 test-slow: .venv/installed-dev
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python build/lowest
 	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct \
-		--editable . 'hypothesis>=6.100' 'pytest>=8'
-	build/lowest/bin/pytest
+		--editable . 'hypothesis>=6.100' 'pytest>=8' 'pytest-xdist>=3.5'
+	build/lowest/bin/pytest $(PARALLEL)
 
 # The torch release that the documented figures were measured with.
 .venv/installed: pyproject.toml

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from nmt.cli.display import Display, cell, show, show_baselines, show_json, show_table, warn
+from nmt.cli.display import Display, cell, say, show, show_json, show_table, warn
 from nmt.cli.options import CORPUS, MACHINE, TABLE, Commands
 from nmt.config import Budget, ModelConfig, TrainingConfig
 
@@ -52,9 +52,11 @@ def run(json: bool = False, **options: Any) -> None:
     elif json:
         show_json({"model": options["out"], **results, **results.get("test", results["valid"])})
     else:
+        rows = Scores(**results.get("test", results["valid"])).beside_baselines()
+        for title, (bleu, chrf, *_) in rows[1:]:
+            say(f"For comparison, {title} scores BLEU {bleu:.2f} and chrF {chrf:.2f}.")
         for split in (split for split in SPLITS if split in results):
             show(f"{SPLITS[split]}: {Scores(**results[split])}")
-        show_baselines(Scores(**results.get("test", results["valid"])))
 
 
 def _show_variants(out: str, json: bool) -> None:

@@ -46,7 +46,7 @@ def fetch(name: str) -> Path:
     way_out = f"put it at {name} in a folder, and set NMT_DATA to that folder"
     if entry.url is None:
         raise DataError(
-            f"{Path(name).name} has no stable address. Download it from {entry.page}, and give "
+            f"{name} has no stable address. Download it from {entry.page}, and give "
             f"it with --train; or {way_out}."
         )
     import pooch

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import regex
 
+from nmt.corpus import truecasing
 from nmt.formats.base import Pair
 from nmt.text import repetition
 from nmt.text.accelerators import take_accelerator
@@ -33,18 +34,26 @@ def learn_from(
     sample: Sequence[Pair],
     alphabet: Iterable[str],
     inherited: tuple[KnownWords, Conventions] | None = None,
+    as_is: bool = False,
 ) -> tuple[KnownWords, Conventions]:
     """A corpus's words and conventions, added to those of a model that is trained further."""
-    earlier, prior = inherited or (None, Conventions(rare_endings=ENDINGS))
-    if not inherited or len(sample) >= _PAIRS_THAT_SHOW_CASING:
-        sides = zip(*sample[:_MOST_PAIRS], strict=True)
-        source, target = (Casing.learn(" ".join(side)) for side in sides)
-        prior = replace(prior, source_casing=source, target_casing=target)
+    earlier, prior = inherited or (None, None)
+    prior = learn_casing(sample, prior, as_is)
     known, familiar = KnownWords.learn(sample, prior.source_casing)
     if earlier:
         known, familiar = earlier | known, earlier | familiar
     conventions = learn_conventions(sample, familiar, alphabet, prior)
     return known, replace(conventions, rare_endings=prior.rare_endings - _common_endings(sample))
+
+
+def learn_casing(sample: Sequence[Pair], inherited: Conventions | None, as_is: bool) -> Conventions:
+    """What can be learned before there are subwords. Text that is taken `as_is` keeps its case."""
+    found = inherited or Conventions(rare_endings=ENDINGS)
+    if not inherited or len(sample) >= _PAIRS_THAT_SHOW_CASING:
+        sides = zip(*sample[:_MOST_PAIRS], strict=True)
+        source, target = (Casing.learn(" ".join(side)) for side in sides)
+        found = replace(found, source_casing=source, target_casing=target)
+    return truecasing.learn(sample, found, may_begin=not (inherited or as_is))
 
 
 def learn_conventions(

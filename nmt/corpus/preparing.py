@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from nmt.config import TrainingConfig
+from nmt.corpus import truecasing
 from nmt.corpus.augment import SlotTeacher
 from nmt.corpus.cleaning import PairStatus, ParallelCorpus
+from nmt.corpus.conventions import learn_casing
 from nmt.corpus.lexicon import Lexicon
 from nmt.corpus.phrases import is_short, short_pairs
 from nmt.corpus.store import Sentences, SentenceWriter
@@ -19,6 +21,7 @@ from nmt.text.cutting import Segmenter
 from nmt.text.structure import visible
 from nmt.text.subwords import Subwords, vocabulary_size
 from nmt.text.symbols import normalize
+from nmt.text.words import KnownWords
 
 _SAMPLE_PAIRS, _SAMPLE_CHARACTERS = 200_000, 20_000_000
 _LEXICON_PAIRS, _CHOICES = 60_000, 24
@@ -50,7 +53,12 @@ def sample_of(corpus: ParallelCorpus, tokenized: bool) -> list[Pair]:
     return list(_shown(corpus.sample(_SAMPLE_PAIRS, _SAMPLE_CHARACTERS), tokenized))
 
 
-def learn_subwords(corpus: ParallelCorpus, sample: list[Pair], most: int | None) -> Subwords:
+def learn_subwords(
+    corpus: ParallelCorpus, sample: list[Pair], most: int | None, tokenized: bool
+) -> Subwords:
+    if (conventions := learn_casing(sample, None, tokenized)).truecased:
+        known, _ = KnownWords.learn(sample, conventions.source_casing)
+        sample = truecasing.as_trained(sample, known, conventions)
     size = most or vocabulary_size(int(corpus.sizes[corpus.rows()].sum()))
     return Subwords.learn([normalize(x) for pair in sample for x in pair], size, strict=bool(most))
 
@@ -72,7 +80,8 @@ def tokenize(
     """
     subwords, rows = segmenter.subwords, corpus.rows()
     plain = [(normalize(a), normalize(b)) for a, b in sample[:_LEXICON_PAIRS]]
-    sides = [Sentences.of(subwords.encode_all(side)) for side in zip(*plain, strict=True)]
+    cased = truecasing.as_trained(plain, segmenter.known, segmenter.conventions)
+    sides = [Sentences.of(subwords.encode_all(side)) for side in zip(*cased, strict=True)]
     fit = np.flatnonzero(np.maximum(sides[0].lengths, sides[1].lengths) <= config.max_length)
     lexicon = Lexicon.learn(sides[0].select(fit), sides[1].select(fit), len(subwords), _CHOICES)
     teacher = SlotTeacher(subwords, lexicon, sides[0].counts(len(subwords)), config.slot_rate, seed)
@@ -85,7 +94,7 @@ def tokenize(
         count = min(_MOST_SHORT_PAIRS, int(lacking * len(rows)))
         phrases = short_pairs(plain, subwords, segmenter.conventions, count)
     cutter = PairCutter(segmenter, target_lang, cut_rate * bool(config.slot_rate), stop_rate, seed)
-    del plain, sides
+    del plain, cased, sides
 
     def fitting(pair: Pair) -> list[Encoded]:
         own = [teacher.apply(*example) for example in cutter.examples(*pair)]

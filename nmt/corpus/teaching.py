@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import regex
 
+from nmt.corpus import truecasing
 from nmt.formats.base import Pair
 from nmt.text import structure
 from nmt.text.accelerators import take_accelerator
@@ -53,6 +54,8 @@ class PairCutter:
             given, wanted = map(normalize, slotted or pair)
             if self._random.random() < self._stop_rate:
                 given, wanted = _without_stops(given, wanted)
+            if slotted:
+                wanted = truecasing.of_target(given, wanted, self._segmenter.conventions)
             yield self._segmenter.encode(given) if slotted else encode(given), encode(wanted)
 
     def _sentences(self, source: str, target: str) -> list[Pair]:

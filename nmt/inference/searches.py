@@ -5,6 +5,7 @@ from dataclasses import replace
 from nmt.fast import decoder
 from nmt.search.checks import Checker
 from nmt.search.pipeline import Pipeline
+from nmt.search.ranking import Reranked
 from nmt.search.rules import Rules, Search
 from nmt.store.translation import TranslationModel
 from nmt.text.cutting import Segmenter
@@ -29,4 +30,6 @@ def pipeline(model: TranslationModel, search: Search) -> Pipeline:
     subwords, conventions, statistics = model.subwords, model.conventions, model.statistics
     segmenter = Segmenter(subwords, model.known, conventions, model.source_lang, statistics.longest)
     checker = Checker(subwords, conventions, model.lexicon, statistics.length_ratio)
+    if model.ranking:
+        search = Reranked(search, model.ranking, subwords, model.lexicon)
     return Pipeline(segmenter, search, checker, model.calibration)

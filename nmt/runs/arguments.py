@@ -10,6 +10,8 @@ from nmt.corpus.sources import CorpusSpec, TextSpec
 from nmt.files import PathLike
 from nmt.store.run import FROM_PYTHON
 
+_PLACES = {"recipe": -3, "variant": -3, "train": -2, "valid": -1, "test": -1, "out": 1}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Arguments:
@@ -25,7 +27,7 @@ class Arguments:
     def command(self, words: str) -> str:
         """The command line that repeats the call."""
         parts = words.split()
-        for field in fields(self):
+        for field in sorted(fields(self), key=lambda field: _PLACES.get(field.name, 0)):
             value = getattr(self, field.name)
             if isinstance(value, Mapping | Settings):
                 for name, setting in Settings.merged(value).items():

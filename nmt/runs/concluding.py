@@ -12,6 +12,7 @@ from nmt.memory import keeping
 from nmt.metrics.scores import is_exact
 from nmt.runs import tuning
 from nmt.runs.guesses import without_harmful_guesses
+from nmt.runs.lengths import with_fitted_ranking
 from nmt.runs.reading import Splits
 from nmt.runs.reports import OUTPUTS, report_run
 from nmt.runs.request import TrainRequest
@@ -31,7 +32,8 @@ def conclude(
     results = dict(facts)
     if request.memory:
         results["memory"] = _keep_corpus(run, splits, listener)
-    translator, outputs = without_harmful_guesses(load(request), splits.valid, listener)
+    translator = with_fitted_ranking(load(request), splits.valid, listener)
+    translator, outputs = without_harmful_guesses(translator, splits.valid, listener)
     translator = _calibrated(translator, splits, outputs)
     translator.stored.write_findings(run)
     results["valid"] = _score(translator, splits.valid, [x.text for x in outputs], run, "valid")

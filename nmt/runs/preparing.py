@@ -42,7 +42,9 @@ def prepare(
     target_lang = splits.target_lang or (init.target_lang if init else None)
     inherited = (init.known, init.conventions) if init and splits.earlier else None
     sample = preparing.sample_of(corpus, request.tokenized)
-    known, conventions = learning.learn_from(sample, subwords.alphabet, inherited)
+    known, conventions = learning.learn_from(
+        sample, subwords.alphabet, inherited, request.tokenized
+    )
     segmenter = Segmenter(subwords, known, conventions, source_lang, training.max_length)
     settings = (request.tokenized, training, request.budget.seed, request.out)
     mix = (splits.rehearsal.copies, splits.rehearsal.pairs)
@@ -70,6 +72,7 @@ def prepare(
         lexicon=lexicon,
         counts=counts,
         weights={},
+        ranking=init.ranking if init and splits.earlier else None,
         calibration=init.calibration if init and splits.earlier else Calibration(),
     )
     return Prepared(model, data.source, data.target, pairs)

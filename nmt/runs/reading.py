@@ -179,7 +179,9 @@ def choose_subwords(request: TrainRequest, splits: Splits, resumed: Subwords | N
     subwords = resumed or (request.init.subwords if request.init else None)
     sample = preparing.sample_of(splits.corpus, request.tokenized)
     if subwords is None:
-        subwords = preparing.learn_subwords(splits.corpus, sample, request.model.vocabulary)
+        subwords = preparing.learn_subwords(
+            splits.corpus, sample, request.model.vocabulary, request.tokenized
+        )
     most = request.training.max_length
     if not any(max(map(len, subwords.encode_all(pair))) <= most for pair in sample[:10_000]):
         raise DataError(

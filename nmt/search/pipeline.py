@@ -1,11 +1,13 @@
 """From text to text: cut it into segments, search, check, and put it together again."""
 
+import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from nmt.search.assembly import Assembly, Found, Output
 from nmt.search.checks import Checker, Fault
 from nmt.search.confidence import Calibration
+from nmt.search.ranking import Reranked
 from nmt.search.rules import Search
 from nmt.text.cutting import Cut, CutOptions, Segmenter
 from nmt.text.glossary import lacking
@@ -15,7 +17,7 @@ from nmt.text.translation import Translation
 
 # A very long line is searched a part at a time, which bounds the memory that it takes.
 _SEGMENTS_AT_ONCE = 2048
-_SECOND_BEAM = 5
+_SECOND_BEAM, _SPARE = 5, 4
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Pipeline:
     segmenter: Segmenter
     search: Search
     checker: Checker
-    calibration: Calibration
+    calibration: Calibration = field(default_factory=Calibration)
 
     def run(
         self, texts: Sequence[str], beam: int, nbest: int, options: CutOptions
@@ -43,7 +45,11 @@ class Pipeline:
     ) -> None:
         """Search until every segment has a sound output, or the best that can be had."""
         while pending:
-            found.outputs |= self._search(pending, beam, nbest)
+            found.outputs |= self._search(pending, beam, beam if nbest > 1 else 1)
+            # Other subwords may have spelled the same text.
+            few = [x for x in pending if len({y.text for y in found.outputs[x]}) < nbest]
+            for segment, more in self._search(few, beam + _SPARE, beam + _SPARE).items():
+                found.outputs[segment] += more
             failed = [x for x in pending if not self._accept(x, found, as_is)]
             if nbest < _SECOND_BEAM:  # Further down a wider list there may be a sound one.
                 found.outputs |= self._search(failed, max(beam, _SECOND_BEAM), _SECOND_BEAM)
@@ -119,14 +125,16 @@ class Pipeline:
     ) -> list[Translation]:
         """A text's k-th translation is made of each of its segments' k-th."""
         results: dict[str, Translation] = {}
-        for rank in range(nbest):
+        for rank in itertools.count():
             assembly = Assembly(found, rank, self.segmenter.conventions)
             text = assembly.join(cut.pieces)
             if cut.accelerator:
                 text = cut.accelerator.put_into(text, options.syntax)
             results.setdefault(text, assembly.translation(text, self.calibration))
-            if not assembly.has_more:
+            if len(results) == nbest or not assembly.has_more:
                 break
+        if isinstance(self.search, Reranked):
+            return list(results.values())
         return sorted(results.values(), key=lambda translation: -translation.score)
 
 

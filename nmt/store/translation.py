@@ -10,6 +10,7 @@ from nmt.config import ModelConfig, Settings, option
 from nmt.corpus.lexicon import Lexicon
 from nmt.output import write_file
 from nmt.search.confidence import Calibration
+from nmt.search.ranking import Ranking
 from nmt.store import migrations
 from nmt.store.folder import CARD, TOKENIZER, WEIGHTS, Arrays, Folder, read_subwords
 from nmt.text.conventions import Conventions
@@ -19,7 +20,7 @@ from nmt.text.words import KnownWords
 _SHORTLIST = "shortlist.safetensors"
 _WORDS = "words.json"
 _CONVENTIONS = "conventions.json"
-_CONFIDENCE = "confidence.json"
+_SEARCH = "search.json"
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class TranslationModel:
     counts: np.ndarray
     weights: Arrays
     calibration: Calibration = Calibration()
+    ranking: Ranking | None = None
 
     def write_all_but_weights(self, folder: Folder) -> None:
         write_file(folder.path / TOKENIZER, self.subwords.model)
@@ -60,7 +62,8 @@ class TranslationModel:
     def write_findings(self, folder: Folder) -> None:
         """What validation may change, once the weights are final."""
         folder.write_json(_CONVENTIONS, self.conventions.as_dict())
-        folder.write_json(_CONFIDENCE, asdict(self.calibration))
+        ranking = self.ranking and asdict(self.ranking)
+        folder.write_json(_SEARCH, {"ranking": ranking, "confidence": asdict(self.calibration)})
 
     @classmethod
     def read(cls, folder: Folder) -> Self:
@@ -86,12 +89,14 @@ class TranslationModel:
             conventions = migrations.conventions_of_format_1(
                 folder, subwords, words, capital_nouns, lexicon, counts
             )
-            calibration = Calibration()
+            calibration, ranking = Calibration(), None
         else:
             with folder.reading(_CONVENTIONS):
                 conventions = Conventions.of(folder.read_json(_CONVENTIONS))
-            with folder.reading(_CONFIDENCE):
-                calibration = Calibration(**folder.read_json(_CONFIDENCE))
+            with folder.reading(_SEARCH):
+                fitted = folder.read_json(_SEARCH)
+                calibration = Calibration(**fitted["confidence"])
+                ranking = Ranking(**fitted["ranking"]) if fitted["ranking"] else None
         known = KnownWords(words, capital_nouns, conventions.source_casing)
         with folder.reading(WEIGHTS):
             weights = {k: np.asarray(v, np.float32) for k, v in folder.read_arrays(WEIGHTS).items()}
@@ -111,6 +116,7 @@ class TranslationModel:
             counts,
             weights,
             calibration,
+            ranking,
         )
 
 

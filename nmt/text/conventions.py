@@ -39,6 +39,9 @@ class Conventions:
     own ending back. The empty one among them means no punctuation at all.
 
     The target language doubles the words in `doubled`, or any word if it `reduplicates`.
+
+    A `truecased` model reads words in their usual case, and has learned to begin a sentence with
+    the `small_starts` in lower case.
     """
 
     off: frozenset[str] = frozenset()
@@ -50,6 +53,8 @@ class Conventions:
     stop: str = ""
     reduplicates: bool = False
     doubled: frozenset[str] = frozenset()
+    truecased: bool = False
+    small_starts: frozenset[str] = frozenset()
 
     def without(self, guess: str) -> Self:
         return replace(self, off=self.off | {guess})
@@ -75,6 +80,8 @@ class Conventions:
             stop=str(values["stop"]),
             reduplicates=bool(values["reduplicates"]),
             doubled=words("doubled"),
+            truecased=bool(values["truecased"]),
+            small_starts=words("small_starts"),
         )
 
     def __str__(self) -> str:
@@ -93,6 +100,8 @@ class Conventions:
                 facts.append(f"the {side} has İ and ı")
         if marks := " ".join({**self.spacing.before, **self.spacing.after}):
             facts.append(f"the target has no-break spaces at {marks}")
+        if self.truecased:
+            facts.append("many capitals are only those of labels and titles")
         if self.reduplicates:
             facts.append("the target reduplicates")
         return text + (f"\nAlso learned: {'; '.join(facts)}." if facts else "")

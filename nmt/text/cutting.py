@@ -117,6 +117,8 @@ class Segmenter:
     def encode(self, source: str) -> list[int]:
         if "capitals" not in self.conventions.off:
             source = self.known.in_usual_case(source, self._readable)
+        if self.conventions.truecased:
+            source = self.known.truecased(source)
         return self.subwords.encode(source if source.isascii() else source.translate(self._plain))
 
 
@@ -287,6 +289,8 @@ class Block:
         if "capitals" not in segmenter.conventions.off and segmenter.known.is_shouted(source):
             return Segment(source, segmenter.encode(source), case="upper")
         ids, casing = segmenter.encode(source), segmenter.known.casing
+        if segmenter.conventions.truecased and casing.capital.match(source):
+            return Segment(source, ids, case="capital")
         if source.count(" ") >= _LABEL_WORDS or not casing.capital.match(source):
             return Segment(source, ids)
         # A label's capital is layout. The model may know its first word only without one.

@@ -49,7 +49,8 @@ class KnownWords:
         return cls(kept, capital_nouns, casing), cls(familiar, capital_nouns, casing)
 
     def __or__(self, newer: "KnownWords") -> "KnownWords":
-        forms = [*self.forms.values(), *newer.forms.values()]
+        """A known word keeps its usual case, which a few new pairs might well get wrong."""
+        forms = [*newer.forms.values(), *self.forms.values()]
         return KnownWords(forms, self.capital_nouns, newer.casing)
 
     def form(self, word: str) -> str | None:
@@ -92,6 +93,16 @@ class KnownWords:
             return form
 
         return WORD.sub(recase, text)
+
+    def truecased(self, text: str) -> str:
+        """Without the capitals that words have for coming first, or for being in a title."""
+
+        def usual(match: regex.Match[str]) -> str:
+            word = match[0]
+            form = self.form(word) or (word if self.capital_nouns else self.casing.lower(word))
+            return form if word.istitle() and form.islower() and len(word) > 1 else word
+
+        return WORD.sub(usual, text)
 
     def is_name(self, word: str, starts_sentence: bool) -> bool:
         """Is this a capitalised word that the model could only garble?"""

@@ -50,6 +50,7 @@ SCRIPTS = {
     "capitals inside": ("kA mo lU re shI", " ", ".", False),
 }
 ENGLISH = ("ba de fi go hu", " ", ".", True)
+SHIFTED = str.maketrans("abcdefgh", "klmnopqr")
 SPANS = ["%(n)s", "{0}", "1984", "<br/>", "https://example.org/a?b=1", "3,50 €", "🙂"]
 
 
@@ -108,9 +109,7 @@ def test_capitals_read_as_their_sentence_does(name):
     segmenter, rng = learned(name).segmenter, random.Random(name)
     text = sentence(SCRIPTS[name], [x for x in random_words(rng) if len(x) < 4])
     shouted = segmenter.conventions.source_casing.upper(text)
-    first, second = (
-        next(segments_in(segmenter.cut(x, CutOptions()).pieces)) for x in (text, shouted)
-    )
+    first, second = (segments_in(segmenter.cut(x, CutOptions()).pieces)[0] for x in (text, shouted))
     assert (first.case == "upper", second.case) == (False, "upper")
     assert segmenter.subwords.decode(second.ids).lower() == text.lower()
 
@@ -218,3 +217,25 @@ def test_fine_tuning_on_a_few_pairs_keeps_the_conventions(tmp_path):
     tuned = nmt.train(plain, tmp_path / "b", init=tmp_path / "a", epochs=1)
     assert "code" in tuned.stored.conventions.off
     assert tuned.stored.conventions.spacing == first.stored.conventions.spacing
+
+
+def test_a_corpus_of_labels_is_truecased():
+    rng = random.Random(0)
+    words = sorted({"".join(rng.choices("abcdefgh", k=5)) for _ in range(700)})
+    drawn = [rng.sample(words, 3) for _ in range(3000)]
+    pairs = [
+        (" ".join(own).capitalize(), " ".join(x.translate(SHIFTED) for x in own).capitalize())
+        for own in drawn
+    ]
+    subwords = Subwords.learn(list(itertools.chain(*pairs)), 400)
+    known, conventions = learn_from(pairs, subwords.alphabet)
+    segmenter = Segmenter(subwords, known, conventions, None, 200)
+    source, target = pairs[0]
+    ((given, wanted),) = PairCutter(segmenter, None, 1, 0, 0).examples(source, target)
+    assert (subwords.decode(given), subwords.decode(wanted)) == (source.lower(), target.lower())
+    pipeline = Pipeline(segmenter, echo, Checker(subwords, conventions, None, 1.0))
+    found = pipeline.run([source.title(), source.lower()], 1, 1, CutOptions())
+    assert [x.text for (x,) in found] == [source, source.lower()]
+    assert Conventions.of(json.loads(json.dumps(conventions.as_dict()))) == conventions
+    assert not learn_from(pairs, subwords.alphabet, as_is=True)[1].truecased
+    assert not learned("latin").segmenter.conventions.truecased

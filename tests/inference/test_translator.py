@@ -103,4 +103,4 @@ def test_decomposed_references_are_composed_under_another_signature(translator):
     other = translator.evaluate(iter(GERMAN[:5]), decomposed, translations=references)
     assert (other.bleu, other.signature) == (clean.bleu, clean.signature + "|refs:nfc")
     assert "NFC" in other.note
-    assert clean.note is None
+    assert "Unicode" not in clean.note

@@ -1,0 +1,75 @@
+"""Where a model's translations come out short, validation chooses another ranking for them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from nmt.events import Listener, Note
+from nmt.formats.base import Entry
+from nmt.inference import searches
+from nmt.inference.translator import Translator
+from nmt.metrics.scores import Scores, score_systems, tokenizer_for
+from nmt.search.ranking import Ranking, characters
+from nmt.search.rules import Hypothesis, Search
+from nmt.text.cutting import CutOptions
+
+_FEWEST_PAIRS, _MOST_PAIRS = 200, 2500
+_SHORT = 0.97
+# Each is a reward for as many characters as a subword has on average.
+_REWARDS = (0.3, 0.7, 1.1, 1.6, 2.4, 3.5)
+_COVERAGE = 1.5
+# Ranking needs the whole beam, unpruned, which is slower. So a small gain is not taken.
+_LEAST_GAIN = 0.5  # chrF + BLEU
+_BEAM = 5
+
+
+def with_fitted_ranking(
+    translator: Translator, valid: Sequence[Entry], listener: Listener
+) -> Translator:
+    """chrF alone would reward any extra word, so BLEU counts as much."""
+    if len(valid) < _FEWEST_PAIRS:
+        return translator
+    stored = replace(translator.stored, ranking=None)
+    plain, tokenized = replace(translator, stored=stored), stored.statistics.tokenized
+    sources, references = zip(*(entry[:2] for entry in valid[:_MOST_PAIRS]), strict=True)
+    outputs = plain.translate(sources, memory=False)
+    share = sum(map(len, outputs)) / sum(map(len, references))
+    if share >= _SHORT:
+        return plain
+    tokenize = "none" if tokenized else tokenizer_for(stored.target_lang, references)
+    usual = best = score_systems([outputs], [references], tokenize)[0]
+    search, chosen = _remembering(plain.pipeline.search), stored
+    per_token = characters(stored.subwords) @ stored.counts / stored.counts.sum()
+    for reward in _REWARDS:
+        trial = replace(stored, ranking=Ranking(round(reward / per_token, 3), _COVERAGE))
+        found = searches.pipeline(trial, search).run(sources, _BEAM, 1, CutOptions(tokenized))
+        (scores,) = score_systems([[x.text for (x,) in found]], [references], tokenize)
+        if _merit(scores) > _merit(best):
+            best, chosen = scores, trial
+        elif chosen.ranking:
+            break
+    if _merit(best) < _merit(usual) + _LEAST_GAIN:
+        return plain
+    listener(
+        Note(
+            f"Translations had {share:.0%} of the references' length, so longer and fuller ones "
+            f"are now preferred: chrF {best.chrf - usual.chrf:+.1f} and BLEU "
+            f"{best.bleu - usual.bleu:+.1f} on the validation set."
+        )
+    )
+    return replace(translator, stored=chosen)
+
+
+def _merit(scores: Scores) -> float:
+    return scores.chrf + scores.bleu
+
+
+def _remembering(search: Search) -> Search:
+    """Every trial ranks the same beams, so each source is searched once."""
+    done: dict[tuple[int, ...], list[Hypothesis]] = {}
+
+    def once(sources: Sequence[Sequence[int]], beam: int, nbest: int) -> list[list[Hypothesis]]:
+        if new := list({tuple(source) for source in sources} - done.keys()):
+            done.update(zip(new, search(new, beam, nbest), strict=True))
+        return [done[tuple(source)] for source in sources]
+
+    return once

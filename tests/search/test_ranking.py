@@ -1,0 +1,46 @@
+"""A model that leaves words out gets another ranking, and one that doesn't is left alone."""
+
+from dataclasses import replace
+
+from helpers import ENGLISH, GERMAN, PAIRS
+
+from nmt.formats.base import Entry
+from nmt.inference import searches
+from nmt.runs.lengths import with_fitted_ranking
+from nmt.search.ranking import Ranking, Reranked
+from nmt.search.rules import Hypothesis
+
+VALID = [Entry(*pair, "x", 1) for pair in PAIRS[:200]]
+
+
+def test_coverage_prefers_the_words_of_the_source(translator):
+    subwords, lexicon = translator.stored.subwords, translator.stored.lexicon
+    texts = {"The dog sees a boat.": -1.0, "The dog sees a cat.": -1.3, "The dog sees.": -0.9}
+
+    def best(ranking):
+        found = [Hypothesis(subwords.encode(text), score) for text, score in texts.items()]
+        search = Reranked(lambda *_: [found], ranking, subwords, lexicon)
+        ((first,),) = search([subwords.encode("Der Hund sieht eine Katze.")], 3, 1)
+        return subwords.decode(first.tokens)
+
+    assert [best(Ranking(*x)) for x in ((0, 0), (0.2, 0), (0, 1.5))] == [
+        "The dog sees.",
+        "The dog sees a boat.",
+        "The dog sees a cat.",
+    ]
+
+
+def test_validation_chooses_the_ranking(translator, monkeypatch):
+    assert with_fitted_ranking(translator, VALID, print).stored.ranking is None
+    own = translator.pipeline.search
+
+    def hasty(sources, beam, nbest):
+        firsts = (best for best, *_ in own(sources, 1, 1))
+        return [[Hypothesis(x.tokens[:-2], -0.2), x._replace(log_prob=-1)][:nbest] for x in firsts]
+
+    monkeypatch.setattr(searches, "compiled_search", lambda *_: hasty)
+    notes = []
+    fitted = with_fitted_ranking(replace(translator), VALID, notes.append)
+    assert "of the references' length" in notes[0].text
+    assert fitted.translate(GERMAN[:3]) == ENGLISH[:3] != replace(translator).translate(GERMAN[:3])
+    assert [found[0].text for found in fitted.nbest(GERMAN[:3], 2)] == ENGLISH[:3]
