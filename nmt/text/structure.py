@@ -40,6 +40,7 @@ _GAP = regex.compile(
 )
 _CLOSED = regex.compile(r"[\p{Sentence_Terminal}:…][\p{Pe}\p{Pf}\"']*$", regex.REVERSE)
 _GOES_ON = regex.compile(r"[\p{L}\p{M}\d,;\p{Pe}\p{Pf}\"'’\-–—]")
+_AFTER_A_STOP = regex.compile(r"(?<=\p{L}{4}[.!?] )\p{Ll}")
 _MAY_HOLD_SENTENCES = regex.compile(r"[\p{Sentence_Terminal}…]\W{0,40}\w")
 
 
@@ -102,6 +103,8 @@ def sentence_starts(mask: str, language: str | None) -> list[int]:
     starts, at = [], 0
     if may_hold_sentences(mask):
         flat = mask.replace("\n", " ")
+        if flat.islower():  # The splitter looks for capitals, and some people type none.
+            flat = _AFTER_A_STOP.sub("X", flat)
         for sentence in filter(None, map(str.strip, sentencex.segment(language or "en", flat))):
             if (start := flat.find(sentence, at)) >= 0:
                 # Some orthographies have ? or ! as a letter.

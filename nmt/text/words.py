@@ -69,8 +69,12 @@ class KnownWords:
         return any(self.form(word) != word for word in self.casing.word_in_capitals.findall(text))
 
     def in_usual_case(self, text: str, alphabet: set[str]) -> str:
-        """Recase words in capitals, and those with capitals that the model has never read."""
+        """Recase words in capitals, those with capitals that the model has never read, and nouns
+        that were typed without theirs.
+        """
         casing = self.casing
+        if self.capital_nouns and text.islower():
+            return WORD.sub(lambda match: self.form(match[0]) or match[0], text)
         unread = casing.only_lower or not alphabet.issuperset(text)
         if not unread and not casing.two_capitals.search(text):
             return text

@@ -5,22 +5,50 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import records
+from helpers import records, snapshot, write_lines
 
 import nmt
 
-STORED = Path(__file__).with_name("format-1")
+STORED, SECOND = (Path(__file__).with_name(f"format-{n}") for n in (1, 2))
 EXPECTED = json.loads((STORED / "expected.json").read_bytes())
 SOURCES, TARGETS = ((STORED / f"x.{x}").read_text("utf-8").splitlines()[:3] for x in ("de", "en"))
+each_format = pytest.mark.parametrize("stored", [STORED, SECOND], ids=lambda path: path.name)
 
 
-def test_a_translator_of_format_1(cli, tmp_path):
-    model = nmt.Translator.load(STORED / "translator", exact=True)
-    assert model.score(SOURCES, TARGETS) == pytest.approx(EXPECTED["scores"], abs=1e-3)
-    assert model.translate(SOURCES) == EXPECTED["translations"]
-    assert nmt.Translator.load(STORED / "translator").translate(SOURCES) == EXPECTED["translations"]
-    cli("report", STORED / "translator", STORED / "rnn", "-o", tmp_path / "x.html")
+@each_format
+def test_a_translator(cli, tmp_path, stored):
+    expected = json.loads((stored / "expected.json").read_bytes())
+    for exact in (False, True):
+        model = nmt.Translator.load(stored / "translator", exact=exact)
+        assert model.translate(SOURCES, memory=False) == expected["translations"]
+    assert model.score(SOURCES, TARGETS) == pytest.approx(expected["scores"], abs=1e-3)
+    cli("report", stored / "translator", STORED / "rnn", "-o", tmp_path / "x.html")
     assert f"{model.results['valid']['bleu']:.2f} ±" in (tmp_path / "x.html").read_text("utf-8")
+
+
+def test_format_1_gains_what_needs_no_training_and_is_not_changed(tmp_path):
+    folder = shutil.copytree(STORED / "translator", tmp_path / "model")
+    before, model = snapshot(folder), nmt.Translator.load(folder)
+    source, output = SOURCES[0], EXPECTED["translations"][0]
+    typed = [f"1. {source}", source.replace("e", "e\u00ad"), source.removesuffix(".")]
+    assert model.translate(typed) == [f"1. {output}", output, output.removesuffix(".")]
+    assert "$12" in model.translate("Der Hund sieht $12.")
+    assert snapshot(folder) == before
+    model.learn([(source, "Mine.")])
+    assert nmt.Translator.load(folder).translate(source) == "Mine."
+
+
+def test_the_memory_and_the_confidence_of_format_2(tmp_path):
+    model = nmt.Translator.load(SECOND / "translator", exact=True)
+    more = {"Seite 9 von <b>{0}</b>": "Page 9 of <b>{0}</b>", "Grüße, 東京": "Greetings, Tokyo"}
+    assert model.translate([*SOURCES, *more]) == [*TARGETS, *more.values()]
+    assert model.export_memory(tmp_path / "x.tsv") == 124
+    assert (
+        (tmp_path / "x.tsv").read_text("utf-8").endswith("Bank\tbench\tpark\nBank\tbank\tmoney\n")
+    )
+    expected = json.loads((SECOND / "expected.json").read_bytes())["confidences"]
+    found = [best.confidence for (best,) in model.nbest(SOURCES, 1, memory=False)]
+    assert found == pytest.approx(expected, rel=1e-2)
 
 
 @pytest.mark.parametrize("kind", ["ngram", "window", "rnn"])
@@ -29,20 +57,40 @@ def test_language_models_of_format_1(kind):
     assert perplexity == pytest.approx(EXPECTED[kind], rel=1e-4)
 
 
-def test_a_checkpoint_of_format_1_resumes(cli, tmp_path):
-    out = shutil.copytree(STORED / "unfinished", tmp_path / "run")
+@each_format
+def test_a_checkpoint_resumes(cli, tmp_path, stored):
+    out = shutil.copytree(stored / "unfinished", tmp_path / "run")
     flags = ["--epochs", 2, "--model.size", 4, "--model.no-layers", "--out", out, "--json"]
     (result,) = records(cli("train", "--train", STORED / "x.de", STORED / "x.en", *flags))
     assert "Resuming" in cli.errors
-    assert result["perplexity"] == pytest.approx(EXPECTED["resumed"], rel=0.02)
+    expected = json.loads((stored / "expected.json").read_bytes())["resumed"]
+    assert result["perplexity"] == pytest.approx(expected, rel=0.02)
 
 
-@pytest.mark.parametrize("kind", ["translator", "ngram", "rnn"])
-def test_damage_to_any_file_is_named(tmp_path, kind):
-    load = nmt.Translator.load if kind == "translator" else nmt.LanguageModel.load
-    folder = shutil.copytree(STORED / kind, tmp_path / "model")
+def test_an_older_run_goes_on_under_its_own_command_though_files_now_read_otherwise(
+    cli, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(STORED / "unfinished", "unfinished")
+    for stem in "xy":
+        for side in ("de", "en"):
+            write_lines(
+                f"{stem}.{side}", (STORED / f"x.{side}").read_text("utf-8").splitlines()[1:]
+            )
+    flags = ["--epochs", 2, "--model.size", 4, "--model.layers", 1, "--out", "unfinished"]
+    assert "data differs" in cli("train", "--train", "y.de", "y.en", *flags, status=2)
+    cli("train", "--train", "x.de", "x.en", *flags)
+    assert "Resuming" in cli.errors
+
+
+@pytest.mark.parametrize(
+    "stored", [SECOND / "translator", *(STORED / x for x in ("translator", "ngram", "rnn"))]
+)
+def test_damage_to_any_file_is_named(tmp_path, stored):
+    load = nmt.Translator.load if stored.name == "translator" else nmt.LanguageModel.load
+    folder = shutil.copytree(stored, tmp_path / "model")
     for path in folder.iterdir():
-        if path.name not in ("run.json", "log.jsonl", "valid.jsonl"):
+        if path.name not in ("run.json", "log.jsonl", "valid.jsonl", "memory.sqlite"):
             whole = path.read_bytes()
             flipped = [whole[:-1] + bytes([whole[-1] ^ 1])] * (path.suffix == ".safetensors")
             for damaged in (b"", whole[: len(whole) // 2], *flipped):

@@ -70,6 +70,11 @@ def test_a_long_line_is_not_cut_short(translator, as_is):
     assert echoed.text == line
 
 
+def test_text_with_no_capitals_loses_no_sentence(translator):
+    typed = "der hund sieht eine katze. die frau malt ein boot."
+    assert translator.translate(typed).lower() == "the dog sees a cat. the woman paints a boat."
+
+
 def test_capitals_give_capitals(translator):
     assert translator.translate(GERMAN[0].upper()) == ENGLISH[0].upper()
 
