@@ -94,13 +94,14 @@ def translate_file(
     as_is: bool | None = None,
     memory: bool = True,
     encoding: str = "utf-8",
+    format: str | None = None,
     target_lang: str | None = None,
     columns: Sequence[str | int] | None = None,
     header: bool | None = None,
     separator: str | None = None,
     listener: Listener = ignore,
 ) -> None:
-    """The input's ending says what kind of file it is. None is standard input or output.
+    """The input's ending, or else `format`, gives its kind. None is standard input or output.
 
     The output is UTF-8, and a file appears whole or not at all. If the input is a folder, so is
     the output.
@@ -110,6 +111,7 @@ def translate_file(
         DecodeOptions(beam, 1 if nbest is None else nbest, as_is, terms, memory),
         Choices(None, target_lang, columns, header, separator),
         encoding,
+        format,
         list_alternatives=nbest is not None,
         json_lines=json_lines,
     )

@@ -30,19 +30,27 @@ _MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
+_NOT_TEXT = {
+    b"PK\x03\x04": "a zip archive or an office file",
+    b"\xd0\xcf\x11\xe0": "an old or encrypted office file",
+    b"%PDF-1.": "a PDF",
+    b"%PDF-2.": "a PDF",
+}
 
 
 @dataclass(frozen=True)
 class Input:
     """A file to read, which may be compressed or be a member of a zip archive.
 
-    With `content`, nothing is read from disk, and `path` only names the file.
+    With `content`, nothing is read from disk, and `path` only names the file. An `ending` stands in
+    for that of its name.
     """
 
     path: Path
     encoding: str = "utf-8"
     member: str | None = None
     content: bytes | None = field(default=None, repr=False)
+    ending: str | None = None
     _opened: set[Path] = field(default_factory=set, compare=False, repr=False)
 
     def __str__(self) -> str:
@@ -56,7 +64,7 @@ class Input:
 
     @property
     def suffix(self) -> str:
-        return self.name.suffix.lower()
+        return self.ending or self.name.suffix.lower()
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -83,12 +91,24 @@ class Input:
         with self.open() as stream:
             return stream.read(4096)
 
-    def in_own_style(self, lines: Iterable[str]) -> str:
-        """New content for this file, with its line ends and its byte-order mark if it has one."""
+    @property
+    def is_at_hand(self) -> bool:
+        """Can it be looked into and still be read whole? A pipe cannot."""
+        return self.content is not None or self.path.is_file()
+
+    def begins_with(self, text: str) -> bool:
+        return next(self.chunks()).lstrip().startswith(text)
+
+    def in_own_style(self, lines: Iterable[str]) -> bytes:
+        """New content for this file, with its line ends."""
         text = "".join(line + "\n" for line in lines)
         if next(self.chunks()).partition("\n")[0].endswith("\r"):
             text = text.replace("\n", "\r\n")
-        return "\ufeff" * self.head().startswith(tuple(_MARKS)) + text
+        return self.encoded(text)
+
+    def encoded(self, text: str) -> bytes:
+        """New content for this file in UTF-8, with a byte-order mark if it has one."""
+        return text.encode("utf-8-sig" if self.head().startswith(tuple(_MARKS)) else "utf-8")
 
     def declaring(self, encoding: bytes) -> "Input":
         """This file in the encoding that it declares in ASCII, unless the user named another."""
@@ -135,6 +155,11 @@ def _decode(stream: IO[bytes], name: str, encoding: str) -> Iterator[str]:
     data = read(1 << 16)
     while any(mark.startswith(data) and mark != data for mark in _MARKS) and (more := read(4)):
         data += more
+    if kind := next((kind for start, kind in _NOT_TEXT.items() if data.startswith(start)), None):
+        raise DataError(
+            f"{name} is {kind}, and no text. Give it the ending of its format, if that is one that "
+            "can be read here, or else save its text in another."
+        )
     encoding = next((codec for mark, codec in _MARKS.items() if data.startswith(mark)), encoding)
     try:
         "".encode(encoding)

@@ -16,7 +16,7 @@ hypothesis.settings.register_profile(
     deadline=None,
     max_examples=60,
     database=None,
-    phases=[hypothesis.Phase.explicit, hypothesis.Phase.generate],
+    phases=[hypothesis.Phase.explicit, hypothesis.Phase.generate, hypothesis.Phase.shrink],
 )
 hypothesis.settings.load_profile("seeded")
 

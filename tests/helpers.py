@@ -2,6 +2,7 @@ import json
 import math
 import os
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -17,14 +18,22 @@ from nmt.config import ModelConfig
 from nmt.corpus.grammar import synthetic_pairs
 from nmt.corpus.lexicon import Lexicon
 from nmt.fast import decoder
+from nmt.files import Input
+from nmt.formats.base import Choices
+from nmt.formats.codes import split
+from nmt.formats.documents import document_reader
 from nmt.models.seq2seq import Seq2Seq
 from nmt.search.rules import Hypothesis, Rules
+from nmt.text.symbols import INLINE_CLOSINGS, INLINE_MARKS, INLINE_OPENINGS, INLINE_WORDS, one_of
+from nmt.text.translation import Translation
 
 CASES = Path(__file__).with_name("cases")
 NMT = [sys.executable, "-m", "nmt"]
 PAIRS = synthetic_pairs(3000)
 GERMAN, ENGLISH = map(list, zip(*PAIRS, strict=True))
 NO_SHORTCUTS = decoder.Shortcuts(1.0, math.inf, math.inf)
+DE_EN = Choices("de", "en")
+HOSTILE = r"""@x <b>*a*</b> [b](c) `d` &amp; "e" 'f' \n | _g_ ]]> <!-- http:h #"""
 TINY = {"size": 16, "layers": 1}
 SWITCHES = ("bidirectional", "reverse_source", "feed_summary", "separate_weights", "attention")
 
@@ -81,6 +90,35 @@ def scrambler(subwords, seed):
         return Hypothesis(tokens, -1.0)
 
     return lambda sources, beam, nbest: [[hypothesis(source)] for source in sources]
+
+
+def opened(name, content=None, choices=DE_EN):
+    """A document with this content, or else the case of this name."""
+    content = (CASES / name).read_bytes() if content is None else content
+    file = Input(Path(name), content=content.encode() if isinstance(content, str) else content)
+    return document_reader(file)(file, choices)
+
+
+def rewritten(name, content=None, change=str.upper, choices=DE_EN):
+    """A document with `change` in the place of a translator."""
+    document = opened(name, content, choices)
+    output = document.render([Translation(change(x.text)) for x in document.segments()])
+    return output if name.endswith(".docx") else output.decode()
+
+
+def prose(name, content=None, choices=DE_EN):
+    """What a translator is given, with ( and ) for a pair of codes, | for a mark, _ for a word."""
+    kinds = zip((INLINE_OPENINGS, INLINE_CLOSINGS, INLINE_MARKS, INLINE_WORDS), "()|_", strict=True)
+    texts = [message.text for message in opened(name, content, choices).segments()]
+    for codes, sign in kinds:
+        texts = [re.sub(one_of(codes), sign, text) for text in texts]
+    return texts
+
+
+def hostile(text):
+    """A translation that has its source's codes, and between them what looks like markup."""
+    parts = enumerate(split(text))
+    return "".join(x if i % 2 else re.sub(r"\S.*", lambda _: HOSTILE, x) for i, x in parts)
 
 
 def check_with_gettext(text, check="--check"):

@@ -140,7 +140,7 @@ def evaluate(
     from nmt.corpus.sources import TextSpec, locate
     from nmt.inference.language_model import LanguageModel, incomparable
 
-    encoding = options.pop("encoding", "utf-8")
+    encoding = options.get("encoding", "utf-8")
     lines = [] if per_line else TextSpec(test).read(encoding)
     loaded = [LanguageModel.load(model, **options) for model in models]
     warn(incomparable(loaded), *(warning for lm in loaded for warning in lm.warnings))

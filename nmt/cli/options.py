@@ -9,8 +9,8 @@ from nmt.config import Settings, suggestion
 from nmt.errors import ConfigError
 
 CORPUS = (
-    "two aligned text files; a TSV, CSV, xlsx, JSON Lines, TMX, XLIFF, PO, MO or zip; a folder "
-    "of such; or hf:NAME"
+    "two aligned text files, or two of an app's strings; a TSV, CSV, xlsx, JSON, Parquet, TMX, "
+    "XLIFF, PO, MO or zip; a folder of such; or hf:NAME"
 )
 
 _SHARED: dict[str, dict[str, Any]] = {

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 from nmt.cli.display import Display
 from nmt.cli.options import LOADING, TABLE, Commands, take
 from nmt.errors import ConfigError
+from nmt.formats.documents import FORMATS
 
 if TYPE_CHECKING:
     from nmt.inference.translator import Translator
 
 
 def register(commands: Commands) -> None:
-    parser = commands.add("translate", run, "translate text, PO, XLIFF, SRT, VTT, CSV or TSV")
+    parser = commands.add("translate", run, "translate text, a document, or a folder of them")
     parser.add_argument("model", metavar="MODEL")
     parser.add_argument(
         "input",
@@ -22,6 +23,9 @@ def register(commands: Commands) -> None:
         help="a file or a folder (default: standard input)",
     )
     parser.add_argument("-o", "--output", help="default: standard output")
+    parser.add_argument(
+        "--format", metavar="NAME", help=f"{', '.join(FORMATS)} (default: by the file's ending)"
+    )
     parser.add_argument(
         "--nbest", type=int, metavar="N", help="N translations a line, tab-separated"
     )

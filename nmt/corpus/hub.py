@@ -1,13 +1,24 @@
 """Corpora named hf:NAME[:CONFIG], through the datasets library."""
 
 import functools
+import os
 from typing import Any
 
 from nmt.errors import DataError
 from nmt.formats.base import Choices, Reading
-from nmt.formats.jsonl import read_records
+from nmt.formats.records import read_records
 
 _SPLITS = {"train": ["train"], "valid": ["validation", "valid", "dev", "val"], "test": ["test"]}
+
+
+def is_data_set(name: str) -> bool:
+    return name.startswith("hf:") or _is_saved(name)
+
+
+def _is_saved(path: str) -> bool:
+    """Did save_to_disk write this folder?"""
+    signs = (["dataset_dict.json"], ["dataset_info.json", "state.json"])
+    return any(all(os.path.isfile(os.path.join(path, x)) for x in names) for names in signs)
 
 
 @functools.lru_cache(maxsize=2)
@@ -18,6 +29,9 @@ def _load(name: str) -> Any:
     had_bars = datasets.is_progress_bar_enabled()
     datasets.disable_progress_bars()
     try:
+        if _is_saved(folder := name.removeprefix("hf:")):
+            saved = datasets.load_from_disk(folder)
+            return saved if isinstance(saved, dict) else {"all": saved}
         return datasets.load_dataset(path, config or None)
     except Exception as error:  # The library's errors have no common base.
         cause = " ".join(str(error.__cause__ or error).split())[:400].rstrip(".")
@@ -41,6 +55,9 @@ def find_split(name: str, split: str) -> str | None:
 def read(name: str, split: str, choices: Choices) -> Reading:
     splits = _load(name)
     key = find_split(name, split) or (next(iter(splits)) if len(splits) == 1 else None)
-    if key is None:
-        raise DataError(f"{name} has no {split} split, only: {', '.join(splits)}.")
+    # Loose files load as "train" too, and may well be a test set.
+    if key is None or (key, split) == ("train", "valid"):
+        raise DataError(
+            f"{name} has no {split} split, only: {', '.join(splits)}. Name another, or a file."
+        )
     return read_records(enumerate(splits[key], 1), choices, f"{name}, split {key}", "row")

@@ -11,7 +11,7 @@ from typing import Self
 from nmt.corpus import catalogue, hub
 from nmt.errors import ConfigError, DataError
 from nmt.files import Input, PathLike, read_lines
-from nmt.formats import archive, folders, plain, tables
+from nmt.formats import archive, folders, keyed, plain, records, tables
 from nmt.formats.base import Choices, Entry, Pair, Reading
 from nmt.formats.documents import corpus_reader
 from nmt.text.symbols import normalize
@@ -58,7 +58,7 @@ class CorpusSpec:
 
     @property
     def data_sets(self) -> list[str]:
-        return [name for name in self.names if name.startswith("hf:")]
+        return [name for name in self.names if hub.is_data_set(name)]
 
 
 @dataclass(frozen=True)
@@ -95,15 +95,16 @@ def locate(name: PathLike) -> Path:
 
 def read_corpus(spec: CorpusSpec, choices: Choices, encoding: str, split: str = "train") -> Reading:
     """Later parts are read in the languages of the first."""
-    paths = [locate(name) for name in spec.names if name not in spec.data_sets]
+    data_sets = spec.data_sets
+    paths = [locate(name) for name in spec.names if name not in data_sets]
     parts, openers = [], list[_Opener]()
     for are_folders, group in itertools.groupby(paths, Path.is_dir):
         if are_folders:
             for folder in group:
-                openers += _openers(folders.corpus_files(folder, choices, encoding))
+                openers += _openers(folders.corpus_files(folder, choices, encoding), choices)
         else:
-            openers += _openers([Input(path, encoding) for path in group])
-    openers += [partial(hub.read, name, split) for name in spec.data_sets]
+            openers += _openers([Input(path, encoding) for path in group], choices)
+    openers += [partial(hub.read, name, split) for name in data_sets]
     for opener in openers:
         reading = opener(choices)
         parts.append(reading.entries)
@@ -144,30 +145,39 @@ def read_terms(
     return terms
 
 
-def _openers(files: list[Input]) -> Iterator[_Opener]:
-    """Plain text files go in twos. One that stands alone is a table."""
-    for is_plain, group in itertools.groupby(files, _is_plain):
+def _openers(files: list[Input], choices: Choices) -> Iterator[_Opener]:
+    """Plain text and an app's strings go in twos. A text file that stands alone is a table."""
+
+    def pairing(file: Input) -> Callable[[Input, Input, Choices], Reading] | None:
+        if keyed.holds_strings(file, choices):
+            return keyed.read
+        return plain.read if _is_plain(file) else None
+
+    for read_two, group in itertools.groupby(files, pairing):
         run = list(group)
-        if is_plain and len(run) == 1:
-            yield partial(tables.read, run[0])
-        elif is_plain and len(run) % 2:
-            raise ConfigError(
-                f"{', '.join(map(str, run))} are {len(run)} text files. Give them in twos: "
-                "each source file, then its translation."
-            )
-        elif is_plain:
-            yield from (partial(plain.read, *two) for two in zip(run[::2], run[1::2], strict=True))
-        else:
+        if read_two is None:
             for file in run:
                 reader = corpus_reader(file)
-                yield from [partial(reader, file)] if reader else _archive_openers(file)
+                yield from [partial(reader, file)] if reader else _archive_openers(file, choices)
+        elif len(run) % 2 == 0:
+            yield from (partial(read_two, *two) for two in zip(run[::2], run[1::2], strict=True))
+        elif len(run) == 1 and read_two is plain.read:
+            yield partial(tables.read, run[0])
+        elif len(run) == 1 and run[0].suffix == ".json" and not keyed.has_many_lines(run[0]):
+            yield partial(records.read, run[0])
+        else:
+            kind = "text files" if read_two is plain.read else "files of keys and strings"
+            raise ConfigError(
+                f"{', '.join(map(str, run))}: {kind} go in twos, each source file and then its "
+                f"translation, and here are {len(run)}."
+            )
 
 
 def _is_plain(file: Input) -> bool:
     return file.suffix != ".zip" and corpus_reader(file) is None
 
 
-def _archive_openers(file: Input) -> Iterator[_Opener]:
+def _archive_openers(file: Input, choices: Choices) -> Iterator[_Opener]:
     """Inside an archive, text files go together if their names differ only in the language."""
 
     def stem(member: Input) -> str:
@@ -179,4 +189,4 @@ def _archive_openers(file: Input) -> Iterator[_Opener]:
     if not members:
         raise DataError(f"{file} holds no corpus in a format that can be read.")
     for _, group in itertools.groupby(members, stem):
-        yield from _openers(list(group))
+        yield from _openers(list(group), choices)

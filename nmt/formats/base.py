@@ -1,12 +1,14 @@
 """What all formats share: pairs, the user's choices, and picking two sides out of several."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from nmt.config import suggestion
 from nmt.errors import ConfigError, DataError
+from nmt.files import Input
 from nmt.formats.codes import nesting
 from nmt.text import languages
 from nmt.text.syntax import Syntax
@@ -103,16 +105,35 @@ class Message(NamedTuple):
         return before == after and self.syntax.agrees(self.text, translation, self.one)
 
 
-class Document(Protocol):
-    """A file whose text can be replaced. One that `shows_matches` has a place for the nearest."""
+class Document(ABC):
+    """A file whose text can be replaced. One that `shows_matches` has a place for the nearest.
 
-    shows_matches: bool
+    `languages` are the source and the target that it declares.
+    """
 
+    shows_matches = False
+    languages: tuple[str | None, str | None] = (None, None)
+    warnings: tuple[str, ...] = ()
+
+    @abstractmethod
     def segments(self) -> list[Message]:
         """The texts that lack a translation. Inline codes stand as private-use characters."""
 
-    def render(self, translations: Sequence[Translation]) -> str:
+    @abstractmethod
+    def render(self, translations: Sequence[Translation]) -> bytes:
         """The whole file, with a translation for each segment."""
+
+    def warn(self, text: str) -> None:
+        self.warnings += (text,) * (text not in self.warnings)
+
+    def new_language(self, declared: str, file: Input, choices: Choices) -> str | None:
+        """What replaces a declaration of the text's language, unless that is right as it is."""
+        target = languages.standard(choices.target_lang or "")
+        if target is None:
+            self.warn(f"{file} still declares its old language. Give --target-lang to change that.")
+        elif f"{languages.tag(declared)}-".startswith(f"{target.lower()}-"):
+            return None
+        return target
 
 
 def _words(heading: str) -> list[str]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import IO, NamedTuple
 
 from nmt.errors import ConfigError, DataError
-from nmt.files import Input
+from nmt.files import MAX_LINE_CHARS, Input
 
 _SEPARATORS = "\t;,|"
 _HEAD_ROWS = 200
@@ -55,16 +55,19 @@ class Dialect:
                 taken.append(line)
                 yield line.replace("\r", " ") + "\n"
 
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARS))
         reader = csv.reader(lines(), delimiter=self.separator, strict=True, skipinitialspace=True)
         try:
             for cells in reader:
                 yield Row(reader.line_num - len(taken) + 1, cells, "\n".join(taken))
                 taken.clear()
         except csv.Error as error:
+            cause = f"a quoted cell is broken ({error})"
+            if "limit" in str(error):
+                cause = f"a quoted cell is over the limit of {MAX_LINE_CHARS:,} characters"
             raise DataError(
-                f"{file}, line {reader.line_num - len(taken) + 1}: a quoted cell is broken "
-                f"({error}). Put the whole cell in quotes and double those inside it, or name "
-                "another --separator."
+                f"{file}, line {reader.line_num - len(taken) + 1}: {cause}. Put each whole cell in "
+                "quotes and double those inside it, or name another --separator."
             ) from None
 
     def line(self, cells: Sequence[str]) -> str:

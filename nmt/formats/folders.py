@@ -6,9 +6,9 @@ from pathlib import Path
 
 from nmt.errors import DataError
 from nmt.files import Input, reason
-from nmt.formats import plain
+from nmt.formats import keyed, plain
 from nmt.formats.base import Choices
-from nmt.formats.documents import corpus_reader
+from nmt.formats.documents import corpus_reader, format_of
 from nmt.formats.po import folder_language
 from nmt.text import languages
 
@@ -46,20 +46,60 @@ def corpus_files(folder: Path, choices: Choices, encoding: str) -> list[Input]:
     Of catalogues in many languages, only the wanted one's are taken. A .po wins over its .mo.
     """
     files = [Input(path, encoding) for path in files_in(folder)]
+    strings = {file for file in files if _holds_strings(file, choices)}
     sources = {file.path.with_suffix("") for file in files if file.suffix == ".po"}
     readable = [
         file
         for file in files
         if (corpus_reader(file) or file.suffix == ".zip")
         and file.suffix != ".pot"
+        and file not in strings
         and not (file.suffix == ".mo" and file.path.with_suffix("") in sources)
     ]
     found = _in_one_language(readable, choices, folder) + _paired(files, choices)
+    found += _paired_strings([file for file in files if file in strings], choices)
     if not found:
         raise DataError(
             f"{folder} holds no corpus: no PO, MO, TMX, XLIFF, table or zip, and no two text "
-            "files such as x.de and x.en."
+            "files such as x.de and x.en, or files of strings such as de.json and en.json."
         )
+    return found
+
+
+def _holds_strings(file: Input, choices: Choices) -> bool:
+    """A project has much other XML, which is not opened."""
+    if format_of(file) == "android":
+        return is_android_resource(file)
+    return keyed.holds_strings(file, choices)
+
+
+def is_android_resource(file: Input) -> bool:
+    return file.path.parent.name.startswith("values") and b"<resources" in file.head()
+
+
+def _paired_strings(files: list[Input], choices: Choices) -> list[Input]:
+    """Each two in turn. Android's default folder has the language that no other has."""
+    families: dict[Path, dict[str, Input]] = {}
+    for file in files:
+        language, family = keyed.place_of(file, choices)
+        if language is not None:
+            families.setdefault(family, {})[language] = file
+    found = []
+    for members in (x for x in families.values() if len(x) > 1):
+        codes, wanted = sorted(members), (choices.source_lang, choices.target_lang)
+        sides = [[codes[i] for i in languages.matching(x, codes)] if x else [] for x in wanted]
+        rest = [code for code in codes if code not in sides[0] + sides[1]]
+        if not any(wanted) and len(codes) == 2:
+            sides = [codes[:1], codes[1:]]
+        elif any(sides) and not all(sides):
+            lacking = sides.index([])
+            sides[lacking] = [""] if "" in rest else [] if wanted[lacking] else rest
+        if not any(wanted + tuple(sides)) or max(map(len, sides)) > 1:
+            raise DataError(
+                f"{members[codes[0]]} is there in {', '.join(filter(None, codes))}. Choose with "
+                "--source-lang and --target-lang."
+            )
+        found += [members[code] for (code,) in sides] if all(sides) else []
     return found
 
 
@@ -89,7 +129,9 @@ def _paired(files: list[Input], choices: Choices) -> list[Input]:
     wanted = [code for code in (choices.source_lang, choices.target_lang) if code]
     groups: dict[tuple[Path, str], list[Input]] = {}
     for file in files:
-        named = None if corpus_reader(file) else plain.named_language(file)
+        named = (
+            None if corpus_reader(file) or format_of(file) != "text" else plain.named_language(file)
+        )
         asked = named and languages.matching(named.code, wanted)
         if named and (asked or (named.sure and len(wanted) < 2)):
             stem = file.name.name.lower().removesuffix(".txt").rpartition(".")[0]

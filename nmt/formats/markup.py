@@ -21,7 +21,7 @@ _DECLARATION = re.compile(r"^(\s*)<\?xml\s[^>]*\?>")
 _ILLEGAL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # Inline elements whose content is text, and those that stand for something like a word.
 _CONTAINERS = {"g", "pc", "mrk", "hi"}
-_OPENINGS, _CLOSINGS = {"bpt", "bx", "sc"}, {"ept", "ex", "ec"}
+_OPENINGS, _CLOSINGS = {"bpt", "bx", "sc", "sm"}, {"ept", "ex", "ec", "em"}
 _PLACEHOLDERS = {"x", "ph", "cp", "mrk"}
 
 
@@ -33,13 +33,18 @@ def child(element: Element, name: str) -> Element | None:
     return next((item for item in element if name_of(item) == name), None)
 
 
+def as_declared(file: Input) -> Input:
+    """In the encoding that its XML declaration names."""
+    declared = _DECLARED.match(file.head())
+    return file.declaring(declared[1]) if declared else file
+
+
 def elements(file: Input, root: str, names: tuple[str, ...]) -> Iterator[Element]:
     """Each element with one of these names, and then the root, as they end.
 
     No DTD is loaded and no entity expanded. The parser refuses nesting over 256 deep.
     """
-    if declared := _DECLARED.match(file.head()):
-        file = file.declaring(declared[1])
+    file = as_declared(file)
     parser = etree.XMLPullParser(
         ("start", "end"),
         tag=[f"{{*}}{name}" for name in (root, *names)],
@@ -89,7 +94,9 @@ def discard(element: Element) -> None:
 
 
 def _holds_text(element: Element) -> bool:
-    protected = element.get("mtype") == "protected" or element.get("translate") == "no"
+    protected = element.get("mtype") == "protected" or (
+        element.get("translate") == "no" and element.find(".//*[@translate='yes']") is None
+    )
     return name_of(element) in _CONTAINERS and not protected
 
 
@@ -151,19 +158,34 @@ def append_text(element: Element, text: str) -> None:
 
 
 class InlineText:
-    """An element's content as one string, from which a translated element can be built."""
+    """An element's content as one string, from which a translated element can be built.
 
-    def __init__(self, element: Element) -> None:
+    `translate` says by their ids what the annotations that are open ask for, innermost last. They
+    may have begun in an earlier segment, and go on in the next.
+    """
+
+    def __init__(self, element: Element, translate: dict[str, bool] | None = None) -> None:
         self._codes: Codes[tuple[str, Element]] = Codes()
         self._made: list[tuple[tuple, str]] = []
-        self.text = _flatten(element, self._codes.protect, self._new_code)
+        self._translate = {"": True} if translate is None else translate
+        self.has_prose = False
+        self.text = _flatten(element, self._prose, self._new_code)
+
+    def _prose(self, text: str) -> str:
+        if not text.strip() or next(reversed(self._translate.values())):
+            self.has_prose |= bool(text.strip())
+            return self._codes.protect(text)
+        return text.replace(text.strip(), self._codes.word(text.strip()), 1)
 
     def _new_code(self, role: str, item: Element) -> str:
         codes, name = self._codes, name_of(item)
         if role == "open" or name in _OPENINGS:
             code = codes.opening((role, item))
+            if item.get("translate"):
+                self._translate[f"#{item.get('id')}"] = item.get("translate") != "no"
         elif role == "close" or name in _CLOSINGS:
             code = codes.closing((role, item))
+            self._translate.pop(f"#{item.get('startRef') or item.get('id')}", None)
         else:
             code = (codes.word if name in _PLACEHOLDERS else codes.mark)((role, item))
         self._made.append((_identity(role, item), code))

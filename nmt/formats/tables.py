@@ -14,6 +14,7 @@ from nmt.formats import archive
 from nmt.formats.base import (
     Approved,
     Choices,
+    Document,
     Entry,
     Message,
     Reading,
@@ -136,6 +137,14 @@ def read_workbook(file: Input, choices: Choices) -> Reading:
     return replace(headed[0], entries=entries)
 
 
+def _cell_text(value: object) -> str:
+    """Excel writes a carriage return as _x000D_, and so any other unit of UTF-16."""
+    from openpyxl.utils.escape import unescape
+
+    text = "" if value is None else unescape(str(value))
+    return str(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+
+
 def _sheets(file: Input) -> list[tuple[str, Iterator[Row]]]:
     import openpyxl
 
@@ -148,7 +157,7 @@ def _sheets(file: Input) -> list[tuple[str, Iterator[Row]]]:
             sheets = []
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # Some programs declare a size that is too small.
-                values = [["" if x is None else str(x) for x in row] for row in sheet.values]
+                values = [list(map(_cell_text, row)) for row in sheet.values]
                 width = max(map(len, values), default=0)
                 rows = (Row(n, x + [""] * (width - len(x))) for n, x in enumerate(values, 1))
                 sheets.append((sheet.title, iter(list(rows))))
@@ -159,10 +168,8 @@ def _sheets(file: Input) -> list[tuple[str, Iterator[Row]]]:
     return sheets
 
 
-class TableDocument:
+class TableDocument(Document):
     """With two columns, the second's empty cells are filled. With one, its text is replaced."""
-
-    shows_matches = False
 
     def __init__(self, file: Input, choices: Choices) -> None:
         self._file = file
@@ -217,7 +224,7 @@ class TableDocument:
     def segments(self) -> list[Message]:
         return [Message(cells[self._source]) for _, cells in self._todo]
 
-    def render(self, translations: Sequence[Translation]) -> str:
+    def render(self, translations: Sequence[Translation]) -> bytes:
         changed = dict(self._changed)
         for (line, cells), new in zip(self._todo, translations, strict=True):
             changed[line] = [*cells[: self._target], as_text(new.text), *cells[self._target + 1 :]]

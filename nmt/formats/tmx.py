@@ -1,10 +1,9 @@
 """TMX translation memories, read and written in constant memory."""
 
-import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import IO, NamedTuple
+from typing import IO
 
 from lxml import etree
 
@@ -28,86 +27,99 @@ from nmt.text import languages
 from nmt.text.symbols import INLINE_CLOSINGS, INLINE_OPENINGS, INLINE_WORDS
 from nmt.version import __version__
 
-_HEAD_UNITS = 1000
 _CONTEXT = "x-msgctxt"
 
 
-class _Unit(NamedTuple):
-    line: int
-    segments: dict[str, Element]  # By language.
-    context: str | None
-
-
 def read(file: Input, choices: Choices) -> Reading:
-    declared: list[str] = []
-
-    def units() -> Iterator[_Unit]:
-        for element in elements(file, "tmx", ("header", "tu")):
-            if name_of(element) == "header":
-                declared.append(element.get("srclang", ""))
-            elif name_of(element) == "tu":
-                segments: dict[str, Element] = {}
-                for variant in element.iterchildren("{*}tuv"):
-                    code = variant.get(XML + "lang") or variant.get("lang") or ""
-                    segments.setdefault(languages.tag(code), child(variant, "seg"))
-                own = (x for x in element.iterchildren("{*}prop") if x.get("type") == _CONTEXT)
-                yield _Unit(element.sourceline, segments, next((x.text or "" for x in own), None))
-                discard(element)
-
-    rest = units()
-    head = list(itertools.islice(rest, _HEAD_UNITS))
-    if not head:
-        raise DataError(f"{file} is empty: it has no <tu>. Export the memory again.")
-    present = list(Counter(code for unit in head for code in unit.segments if code))
+    """It is read twice: first for its languages, then for its pairs."""
+    present, declared = _survey(file)
     if choices.columns and len(choices.columns) == 2 and not str(choices.columns[0]).isdecimal():
         first, second = map(str, choices.columns)
         choices = replace(choices, source_lang=first, target_lang=second)
-    source, target = _languages(present, "".join(declared[:1]), choices)
-    complete = len(head) < _HEAD_UNITS
-    if not source or not target or (complete and not _has_both(present, source, target)):
+    sources, targets = _sides(present, declared, choices)
+    if not sources or not targets or {*sources} & {*targets}:
+        listed = ", ".join(languages.standard(code) or code for code in present)
         raise DataError(
-            f"{file} has the languages {', '.join(present)}. Choose two of them with "
-            "--source-lang and --target-lang."
+            f"{file} has the languages {listed}. Choose two of them with --source-lang and "
+            "--target-lang."
         )
-    entries = (_entry(unit, source, target, str(file)) for unit in itertools.chain(head, rest))
-    return Reading(entries, source, target)
+    names = [languages.primary(tags[0]) for tags in (sources, targets)]
+    source, target = names if names[0] != names[1] else (sources[0], targets[0])
+    entries = _entries(file, sources, targets)
+    return Reading(entries, choices.source_lang or source, choices.target_lang or target)
 
 
-def _has_both(present: list[str], source: str, target: str) -> bool:
-    return None not in _sides(present, source, target)
+def _variants(unit: Element) -> dict[str, Element]:
+    """Its segments by their languages."""
+    found: dict[str, Element] = {}
+    for variant in unit.iterchildren("{*}tuv"):
+        code = variant.get(XML + "lang") or variant.get("lang") or ""
+        found.setdefault(languages.tag(code), child(variant, "seg"))
+    return found
 
 
-def _languages(present: list[str], declared: str, choices: Choices) -> tuple[str | None, ...]:
-    names = list(dict.fromkeys(map(languages.primary, present)))
-    names = names if len(names) > 1 else present
-    source, target = choices.source_lang, choices.target_lang
-
-    def others(code: str | None) -> list[str]:
-        taken = languages.matching(code, names) if code else []
-        return [name for index, name in enumerate(names) if index not in taken]
-
-    if not source:
-        free = others(target)
-        found = languages.matching(declared, free)
-        source = free[found[0]] if found else free[0] if free and len(names) == 2 else None
-    if not target and source and len(others(source)) == 1:
-        target = others(source)[0]
-    return source, target
+def _survey(file: Input) -> tuple[list[str], str]:
+    """The tags that it has, and the source language of most units."""
+    present, sources, default = Counter[str](), Counter[str](), ""
+    for element in elements(file, "tmx", ("header", "tu")):
+        if name_of(element) == "header":
+            default = element.get("srclang", "")
+        elif name_of(element) == "tu":
+            present.update(filter(None, _variants(element)))
+            sources[element.get("srclang", default).lower()] += 1
+            discard(element)
+    if not sources:
+        raise DataError(f"{file} is empty: it has no <tu>. Export the memory again.")
+    del sources["*all*"], sources[""]
+    return list(present), max(sources, key=sources.__getitem__, default="")
 
 
-def _sides(present: list[str], source: str, target: str) -> tuple[str | None, str | None]:
-    first, second = (languages.matching(code, present)[:1] for code in (source, target))
-    return (
-        present[first[0]] if first else None,
-        present[second[0]] if second and second != first else None,
+def _sides(present: list[str], declared: str, choices: Choices) -> tuple[list[str], list[str]]:
+    """The tags to read on each side. A side that the user left open must have just one."""
+    sources, targets = (
+        _tags_for(code, present) if code else []
+        for code in (choices.source_lang, choices.target_lang)
     )
 
+    def others(taken: list[str]) -> list[str]:
+        free = [code for code in present if code not in taken]
+        own = {*map(languages.primary, taken)}
+        return [code for code in free if languages.primary(code) not in own] or free
 
-def _entry(unit: _Unit, source: str, target: str, file: str) -> Entry:
-    sides = _sides(list(unit.segments), source, target)
-    first, second = (unit.segments[code] if code else None for code in sides)
-    kept = approved(first, second, unit.context)
-    return Entry(plain_text(first), plain_text(second), file, unit.line, kept)
+    if not choices.source_lang:
+        free = others(targets)
+        sources = [code for code in free if languages.primary(code) == languages.primary(declared)]
+        if len(present) == 2:
+            sources = [free[i] for i in languages.matching(declared, free)][:1] or free[:1]
+        sources = _alone(sources or free)
+    return sources, targets if choices.target_lang else _alone(others(sources))
+
+
+def _alone(tags: list[str]) -> list[str]:
+    return tags if len(tags) == 1 else []
+
+
+def _tags_for(wanted: str, present: list[str]) -> list[str]:
+    """That very tag, or else those of its language, provided that they are in its script."""
+    found = [present[i] for i in languages.matching(wanted, present)]
+    if "-" in languages.tag(wanted):
+        own = languages.script(wanted)
+        found = [code for code in found if "-" not in code or languages.script(code) == own]
+    return found if len({*map(languages.script, found)}) == 1 else []
+
+
+def _entries(file: Input, sources: list[str], targets: list[str]) -> Iterator[Entry]:
+    for unit in elements(file, "tmx", ("tu",)):
+        if name_of(unit) == "tu":
+            variants = _variants(unit)
+            first, second = (
+                next((variants[code] for code in tags if code in variants), None)
+                for tags in (sources, targets)
+            )
+            own = (x for x in unit.iterchildren("{*}prop") if x.get("type") == _CONTEXT)
+            kept = approved(first, second, next((x.text or "" for x in own), None))
+            yield Entry(plain_text(first), plain_text(second), str(file), unit.sourceline, kept)
+            discard(unit)
 
 
 def write(stream: IO[bytes], pairs: Iterable[Approved], source: str, target: str) -> None:

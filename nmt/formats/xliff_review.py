@@ -16,6 +16,11 @@ def _match_kind(translation: Translation) -> str | None:
     return "fuzzy-match" if translation.adapted else "exact-match"
 
 
+def _remark(translation: Translation, replaced: str) -> str:
+    """The stand-in that a translation has `replaced` might have been somebody's work."""
+    return translation.remark + f"; in place of: {replaced}" * bool(replaced)
+
+
 def _element(beside: Element, name: str, attributes: dict[str, str], text: str = "") -> Element:
     """A new element in the namespace of another."""
     element = etree.Element(etree.QName(etree.QName(beside).namespace, name), attributes)
@@ -37,7 +42,7 @@ def _append(parent: Element, element: Element) -> None:
     parent.append(element)
 
 
-def mark_unit(unit: Element, target: Element, translation: Translation) -> None:
+def mark_unit(unit: Element, target: Element, translation: Translation, replaced: str) -> None:
     """XLIFF 1: a state and its qualifier, a note, and an alternative translation."""
     target.set("state", "needs-review-translation")
     target.set("state-qualifier", _match_kind(translation) or "mt-suggestion")
@@ -46,7 +51,7 @@ def mark_unit(unit: Element, target: Element, translation: Translation) -> None:
         unit.remove(earlier)
     # Elements of other namespaces have to come last.
     foreign = [x for x in unit if name_of(x) and x.prefix != unit.prefix]
-    _append(unit, _element(unit, "note", {"from": "nmt"}, translation.remark))
+    _append(unit, _element(unit, "note", {"from": "nmt"}, _remark(translation, replaced)))
     if match := translation.nearest:
         quality = {"match-quality": str(match.similarity), "origin": "nmt"}
         _append(unit, alternative := _element(unit, "alt-trans", quality))
@@ -54,7 +59,7 @@ def mark_unit(unit: Element, target: Element, translation: Translation) -> None:
     unit.extend(foreign)
 
 
-def mark_segment(segment: Element, translation: Translation) -> None:
+def mark_segment(segment: Element, translation: Translation, replaced: str) -> None:
     """XLIFF 2: a state, a note on the unit, and a match of the Translation Candidates module."""
     # Here "translated" is the state before "reviewed".
     kind = _match_kind(translation) or "needs-review"
@@ -65,7 +70,9 @@ def mark_segment(segment: Element, translation: Translation) -> None:
         _insert(first, notes := _element(unit, "notes", {}))
     others = (x for x in unit.iterchildren("{*}segment") if x is not segment)
     which = f"Segment {_id_of(segment)}: " if next(others, None) is not None else ""
-    _append(notes, _element(unit, "note", {"category": "nmt"}, which + translation.remark))
+    _append(
+        notes, _element(unit, "note", {"category": "nmt"}, which + _remark(translation, replaced))
+    )
     if match := translation.nearest:
         if (matches := unit.find(f"{{{_CANDIDATES}}}matches")) is None:
             matches = etree.Element(f"{{{_CANDIDATES}}}matches", nsmap={"mtc": _CANDIDATES})

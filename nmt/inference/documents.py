@@ -9,7 +9,13 @@ from nmt.errors import ConfigError
 from nmt.events import Listener, Note, Translated, ignore
 from nmt.files import Input
 from nmt.formats.base import Choices, Document, Message
-from nmt.formats.documents import corpus_reader, document_reader
+from nmt.formats.documents import (
+    FORMATS,
+    corpus_reader,
+    document_reader,
+    in_format,
+    unsupported_kind,
+)
 from nmt.inference.options import DecodeOptions, checked_lines
 from nmt.inference.remembering import matches_to_show
 from nmt.inference.tally import Tally
@@ -23,26 +29,37 @@ _LINES_AT_ONCE = 1024
 
 @dataclass(frozen=True)
 class FileOptions:
-    """How a file is read and written. The last two give plain text's output another form."""
+    """How a file is read and written. `format` overrides its ending.
+
+    The last two give plain text's output another form.
+    """
 
     decoding: DecodeOptions = DecodeOptions()
     choices: Choices = Choices()
     encoding: str = "utf-8"
+    format: str | None = None
     list_alternatives: bool = False
     json_lines: bool = False
 
 
-def is_document(name: str, options: FileOptions) -> bool:
+def is_document(file: Input, translator: Translator, options: FileOptions) -> bool:
     """A file's ending says whether it is a document or plain text. What is neither is refused."""
-    file = Input(Path(name))
     if document_reader(file):
         if options.list_alternatives or options.json_lines:
-            raise ConfigError(f"--nbest and --json are for plain text, and {file} is a document.")
+            raise ConfigError(
+                f"--nbest and --json are for plain text, and {file} is a document. To read it "
+                "line by line, give --format text."
+            )
         return True
+    listed = f"The formats are {', '.join(FORMATS)}"
     if corpus_reader(file) or file.suffix == ".zip":
+        raise ConfigError(f"{file} can be trained on, but not translated. {listed}.")
+    # Some of those endings are also the codes of languages.
+    is_named_so = languages.matching(file.suffix[1:], [translator.source_lang or "?"])
+    if not options.format and not is_named_so and (kind := unsupported_kind(file)):
         raise ConfigError(
-            f"{file} can be trained on, but not translated. Give plain text, PO, XLIFF, SRT, "
-            "VTT, CSV or TSV."
+            f"{file} is {kind}, which cannot be translated. {listed}. Convert it, or give "
+            "--format text to translate each of its lines, markup and all."
         )
     if options.choices.columns:
         raise ConfigError("--columns is for a file that ends in .csv or .tsv.")
@@ -59,8 +76,8 @@ def translate_bytes(
 ) -> bytes:
     """The translated file in UTF-8. `name` gives the format, and is what messages call the file."""
     choices, tally = translator.choices(options.choices), tally or Tally()
-    file = Input(Path(name), options.encoding, content=content)
-    reader = document_reader(file) if is_document(name, options) else None
+    file = in_format(Input(Path(name), options.encoding, content=content), options.format)
+    reader = document_reader(file) if is_document(file, translator, options) else None
     if reader is None:
         return b"".join(translate_blocks(translator, file.blocks(), None, options, listener, tally))
     document = reader(file, choices)
@@ -76,7 +93,10 @@ def translate_bytes(
         listener(Note(f"Nothing in {file} lacks a translation.", warning=True))
     translations = [done[message] for message in messages]
     tally.add(translations)
-    return document.render(translations).encode()
+    translated = document.render(translations)
+    for warning in document.warnings:
+        listener(Note(warning, warning=True))
+    return translated
 
 
 def translate_blocks(
@@ -112,9 +132,8 @@ def _output_line(found: list[Translation], options: FileOptions) -> str:
 def _warn_of_languages(
     document: Document, name: str, translator: Translator, listener: Listener
 ) -> None:
-    declared = getattr(document, "languages", (None, None))
     ours = (translator.source_lang, translator.target_lang)
-    for side, theirs, mine in zip(("source", "target"), declared, ours, strict=True):
+    for side, theirs, mine in zip(("source", "target"), document.languages, ours, strict=True):
         if theirs and mine and not languages.matching(theirs, [mine]):
             text = f"The {side} language of {name} is {theirs}, and the model's is {mine}."
             listener(Note(text, warning=True))

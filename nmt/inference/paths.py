@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -10,8 +10,9 @@ from typing import IO
 from nmt.errors import ConfigError, DataError
 from nmt.events import Listener, Note
 from nmt.files import Input, PathLike, stream_blocks
-from nmt.formats.documents import corpus_reader, document_reader
-from nmt.formats.folders import catalogue_language, files_in
+from nmt.formats.documents import corpus_reader, format_of, in_format
+from nmt.formats.folders import catalogue_language, files_in, is_android_resource
+from nmt.formats.keyed import place_of
 from nmt.formats.plain import named_language
 from nmt.inference.documents import FileOptions, is_document, translate_blocks, translate_bytes
 from nmt.inference.tally import Tally
@@ -54,19 +55,18 @@ class _Job:
         translator, options = self.translator, self.options
         glossary, encoding = options.decoding.glossary, options.encoding
         refuse_overwrite(output, [input, *translator.files, *(glossary.files if glossary else ())])
-        file = None if input is None else Input(Path(input), encoding)
-        rest = (options, self.listener, self.tally)
-        if is_document(str(file or "standard input"), options) and file:
-            if output is not None:
-                _refuse_conversion(file, Input(Path(output)))
-            with file.open() as source:
+        given = Input(Path(input), encoding) if input is not None else _standard_input(encoding)
+        file, rest = in_format(given, options.format), (options, self.listener, self.tally)
+        if is_document(file, translator, options):
+            _refuse_conversion(file, output)
+            with file.open() if input is not None else nullcontext(sys.stdin.buffer) as source:
                 content = source.read()
             translated = translate_bytes(translator, content, str(file), *rest)
             with _opened(output) as stream:
                 stream.write(translated)
             return
-        if file is None:
-            blocks, total = stream_blocks(sys.stdin.buffer, "standard input", encoding), None
+        if input is None:
+            blocks, total = stream_blocks(sys.stdin.buffer, str(file), encoding), None
         else:
             blocks, total = file.blocks(), _count_lines(file)
         with _opened(output) as stream:
@@ -85,8 +85,8 @@ class _Job:
         files = [path for path in every if self._is_wanted(Input(path, self.options.encoding))]
         if not files:
             raise DataError(
-                f"{folder} holds nothing for this model to translate: no PO, XLIFF, SRT, VTT, CSV, "
-                "TSV or .txt file in its languages."
+                f"{folder} holds nothing for this model to translate: no document or .txt file in "
+                "its languages."
             )
         targets = [Path(output, path.relative_to(folder)) for path in files]
         if {x.resolve() for x in targets} & {x.resolve() for x in every}:
@@ -108,15 +108,32 @@ class _Job:
             )
 
     def _is_wanted(self, file: Input) -> bool:
-        """A document, or text that ends in .txt or in the source language."""
-        choices = self.translator.choices(self.options.choices)
-        if document_reader(file):
+        """A document, or text that ends in .txt or in the source language. With --format, any."""
+        choices, name = self.translator.choices(self.options.choices), format_of(file)
+        if self.options.format:
+            return True
+        if name == "po":
             own, wanted = catalogue_language(file), choices.target_lang
             return not (own and wanted) or bool(languages.matching(own, [wanted]))
+        if name != "text":
+            own = place_of(file, choices).language
+            is_source = languages.matching(own or "?", [choices.source_lang or own or ""])
+            if name == "android":
+                return is_android_resource(file) and bool(is_source or own == "")
+            if name == "json":  # Most JSON is no text for people.
+                return bool(is_source)
+            # A page that is named for the target language has been translated already.
+            is_done = languages.matching(own or "?", [choices.target_lang or ""]) and not is_source
+            return name not in ("markdown", "html", "docx") or not is_done
         named = named_language(file)
         if named and choices.source_lang and languages.matching(named.code, [choices.source_lang]):
             return True
         return file.suffix == ".txt" and not (named and named.sure and choices.source_lang)
+
+
+def _standard_input(encoding: str) -> Input:
+    """Just its name, for messages."""
+    return Input(Path("standard input"), encoding, content=b"")
 
 
 def _count_lines(file: Input) -> int | None:
@@ -136,8 +153,15 @@ def _opened(output: PathLike | None) -> Iterator[IO[bytes]]:
             yield stream
 
 
-def _refuse_conversion(file: Input, output: Input) -> None:
-    aliases = {".pot": ".po", ".xliff": ".xlf", ".tab": ".tsv"}
-    before, after = (aliases.get(x.suffix, x.suffix) for x in (file, output))
-    if before != after and (document_reader(output) or corpus_reader(output)):
-        raise ConfigError(f"A document keeps its format. Give -o a name that ends in {before}.")
+def _refuse_conversion(file: Input, output: PathLike | None) -> None:
+    name = format_of(file)
+    if output is None:
+        if name == "docx" and sys.stdout.isatty():
+            raise ConfigError("A Word file is no text for a terminal. Name one with -o.")
+        return
+    target = Input(Path(output))
+    is_other = corpus_reader(target) if format_of(target) == "text" else format_of(target) != name
+    if is_other and target.name.suffix != file.name.suffix:
+        raise ConfigError(
+            f"A document keeps its format. Give -o a name that ends in {file.suffix}."
+        )

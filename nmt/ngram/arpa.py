@@ -15,6 +15,7 @@ from nmt.text.symbols import BOS, EOS, PAD, UNK
 from nmt.text.units import MARKERS, Tokens
 
 _ZERO = -99
+_OTHER_UNKNOWN = "<UNK>"  # As the CMU toolkit writes it.
 _CHARS, _SPACE = "# units: chars", "<space>"
 # A word that looks like a sentence marker is written with one more backslash.
 _LIKE_A_MARKER = re.compile(r"\\*</?s>")
@@ -111,6 +112,13 @@ class _Reader:
         return np.array(numbers), np.array(tokens, np.int64).reshape(-1, order), logs
 
 
+def _with_other_unknown(tokens: np.ndarray, ids: dict[str, int]) -> tuple[np.ndarray, dict]:
+    """The unigrams and their ids, where <UNK> takes the place of <unk>."""
+    own = ids.pop(_OTHER_UNKNOWN)
+    moved = {_OTHER_UNKNOWN if i == UNK else word: i - (i > own) for word, i in ids.items()}
+    return np.where(tokens == own, UNK, tokens - (tokens > own)), moved
+
+
 def read(file: Input) -> tuple[NgramModel, Tokens]:
     reader = _Reader(file)
     sizes, chars = reader.header()
@@ -118,6 +126,8 @@ def read(file: Input) -> tuple[NgramModel, Tokens]:
     levels: list[Level] = []
     for order, size in enumerate(sizes, 1):
         numbers, tokens, logs = reader.section(order, size, ids)
+        if order == 1 and _OTHER_UNKNOWN in ids and UNK not in tokens:
+            tokens, ids = _with_other_unknown(tokens, ids)
         vocabulary = len(ids) + 1
         keys = tokens[:, 0]
         for k, level in enumerate(levels[1:], 1):

@@ -92,6 +92,9 @@ def _named_set(
     if named is None:
         names = tuple(name for name in request.train.data_sets if hub.find_split(name, split))
         named = CorpusSpec(names) if names else None
+    for name in named.data_sets if named else ():
+        if name in request.train.data_sets and not hub.find_split(name, split):
+            raise DataError(f"{name} has no {split} split beside its training pairs. Name another.")
     return read_held_out(named, choices, request.encoding, split) if named else []
 
 

@@ -13,11 +13,14 @@ from nmt.text.braces import find_arguments
 from nmt.text.conventions import Conventions
 from nmt.text.span import Role, Span, masked, outermost
 from nmt.text.symbols import (
+    FREE_WORDS,
     INLINE_CLOSINGS,
     INLINE_MARKS,
     INLINE_OPENINGS,
     INLINE_WORDS,
     NO_BREAK_SPACES,
+    ORDERED_WORDS,
+    one_of,
 )
 from nmt.text.syntax import LIKELY, Syntax
 from nmt.text.words import LETTER, KnownWords
@@ -30,14 +33,10 @@ _PICTURE = r"[\p{Extended_Pictographic}\p{Regional_Indicator}]"
 _PICTURE_PART = r"[\ufe0f\u200d\p{Emoji_Modifier}\U000e0020-\U000e007f]"
 
 
-def _one_of(codes: range) -> str:
-    return f"[{chr(codes[0])}-{chr(codes[-1])}]"
-
-
 _INLINE = rf"""
-    (?P<mark>{_one_of(INLINE_MARKS)}+) | (?P<ordered>{_one_of(INLINE_WORDS)}+)
-    | (?P<open>{_one_of(INLINE_OPENINGS)}) | (?P<close>{_one_of(INLINE_CLOSINGS)})
-    | [\ufdd0-\ufdee▁]+
+    (?P<mark>{one_of(INLINE_MARKS)}+) | (?P<ordered>{one_of(ORDERED_WORDS)}+)
+    | (?P<open>{one_of(INLINE_OPENINGS)}) | (?P<close>{one_of(INLINE_CLOSINGS)})
+    | {one_of(FREE_WORDS)}+ | [\ufdd0-\ufdee▁]+
 """
 _NAME = r"[A-Za-z][\w:.\-]{0,64}+"
 # In `a<b or c>3` there is no tag.

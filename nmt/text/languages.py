@@ -61,6 +61,25 @@ def primary(code: str) -> str:
     return _by_code(first) or _by_name(first) or first
 
 
+def standard(code: str) -> str | None:
+    """The tag as BCP 47 writes it, such as pt-BR. None if it has no such form."""
+    from langcodes import standardize_tag
+
+    own = tag(code) if _by_code(tag(code)) else primary(code)
+    return standardize_tag(own) if _CODE.fullmatch(own) else None
+
+
+def script(code: str) -> str | None:
+    """The one that the tag names, or else its language's usual one there, as Hant for zh-TW."""
+    from langcodes import Language
+
+    return Language.get(own).maximize().script if (own := standard(code)) else None
+
+
+def is_right_to_left(code: str) -> bool:
+    return script(code) in ("Adlm", "Arab", "Hebr", "Mand", "Nkoo", "Rohg", "Syrc", "Thaa")
+
+
 def named_by(word: str) -> Named | None:
     """The language that a file ending or a column heading names, if it names one."""
     word = tag(word)

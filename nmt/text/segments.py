@@ -128,7 +128,7 @@ class Segment:
         filled = {token: fill(slot) for token, slot in self.slots.items()}
         text = conventions.spacing.apply(self._spaced(text, filled) if filled else text)
         if self.breaks:
-            text = _wrapped(text, self.breaks)
+            text = wrapped(text, self.breaks)
         return _SLOT.sub(lambda match: filled[match[0]], text) if filled else text
 
     def _spaced(self, text: str, filled: dict[str, str]) -> str:
@@ -160,7 +160,7 @@ def _would_merge(left: str, right: str) -> bool:
     return (left + right).isascii() and left.isalnum() and right.isalnum()
 
 
-def _wrapped(text: str, breaks: list[LineBreak]) -> str:
+def wrapped(text: str, breaks: list[LineBreak]) -> str:
     """Each break goes to the space that is nearest its place in the source, while one is left."""
     places, parts, at = list(_BREAKABLE.finditer(text)), [], 0
     for index, (share, own) in enumerate(breaks[: len(places)]):

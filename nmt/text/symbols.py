@@ -21,11 +21,18 @@ INLINE_MARKS = range(0xF0000, 0xF5000)
 INLINE_OPENINGS = range(0xF5000, 0xFA000)
 INLINE_CLOSINGS = range(0xFA000, 0xFF000)
 INLINE_WORDS = range(0x100000, 0x110000)
+# Some words may be placeholders that count by position. Others, such as code, may change places.
+ORDERED_WORDS, FREE_WORDS = INLINE_WORDS[:0x8000], INLINE_WORDS[0x8000:]
 
 SPACE = "▁"
 NO_BREAK_SPACES = "\u00a0\u202f\u2009"
 
 _SPACES = re.compile(r"\s+")
+
+
+def one_of(codes: range) -> str:
+    """A pattern for any of these characters."""
+    return f"[{chr(codes[0])}-{chr(codes[-1])}]"
 
 
 def normalize(text: str) -> str:

@@ -52,7 +52,7 @@ _KINDS: dict[str, tuple[str, tuple[tuple[str, str], ...]]] = {
     "plural": ("#", (("#", ""),)),
     "icu": ("", (*_NO_BRACES, (f"(?<!')'(?=[{SLOTS}]|$)", "’"))),
     "choice": ("", (("[#<|≤]", ""), ("''?", "’"))),
-    "fluent": ("", _NO_BRACES),
+    "fluent app": ("", _NO_BRACES),
 }
 _BY_KIND = {kind: rules for kinds, rules in _KINDS.items() for kind in kinds.split()}
 

@@ -48,6 +48,8 @@ FORMS = {
     "more.csv": table([("id", "English", "note", "de_DE"), *((1, b, "x y", a) for a, b in PAIRS)]),
     "flat.jsonl": "".join(json.dumps({"id": 1, "en": b, "de": a}) + "\n" for a, b in PAIRS),
     "nested.jsonl": "\n\n".join(json.dumps({"translation": {"de": a, "en": b}}) for a, b in PAIRS),
+    "array.json": json.dumps([{"en": b, "de": a} for a, b in PAIRS], indent=1),
+    "lists.json": json.dumps(PAIRS),
     "memory.tmx": tmx(each(UNIT), '<!DOCTYPE tmx SYSTEM "tmx14.dtd">'),
     "one.xlf": '<xliff version="1.2"><file source-language="en" target-language="de"><body>'
     + each('<trans-unit><source><g id="1">{1}</g></source><target>{0}</target></trans-unit>')
@@ -122,8 +124,10 @@ def test_columns_by_number_and_name(tmp_path):
         ("x.po", 'msgid "a"\nmsgstr "b', "line 2"),
         ("x.xlsx", "text", "cannot be unpacked"),
         ("x.zip", "text", "cannot be unpacked"),
+        ("x.parquet", "text", "not valid Parquet"),
+        ("x.json", '[\n{"de": "a", "en": "b"},\n', "line 3"),
     ],
-    ids=range(16),
+    ids=range(18),
 )
 def test_ambiguous_and_broken_files(tmp_path, name, text, message):
     (tmp_path / name).write_text(text, "utf-8")
@@ -159,3 +163,31 @@ def test_the_sample_files(data):
     for path in (data / "formats").iterdir():
         if path.suffix != ".srt":
             assert any(source and target != source for source, target in read(path, Choices()))
+
+
+def test_excel_escapes_are_decoded(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Ein_x000D_\nHund", "A dog _xD83D__xDC15_"])
+    book.save(tmp_path / "x.xlsx")
+    assert read(tmp_path / "x.xlsx") == [("Ein Hund", "A dog 🐕")]
+
+
+def test_a_cell_may_be_as_long_as_a_line(tmp_path):
+    (tmp_path / "x.csv").write_text(table([("de", "en"), ("a\n" * 200_000, "b")]))
+    assert read(tmp_path / "x.csv") == [(" ".join("a" * 200_000), "b")]
+    (tmp_path / "x.csv").write_text(table([("de", "en"), (("a" * 999 + "\n") * 1001, "b")]))
+    with pytest.raises(DataError, match=r"line 2.*limit of 1,000,000"):
+        read(tmp_path / "x.csv")
+
+
+def test_parquet_and_saved_data_sets(tmp_path):
+    import datasets
+
+    rows = datasets.Dataset.from_list([{"translation": {"en": b, "de": a}} for a, b in PAIRS])
+    rows.to_parquet(tmp_path / "x.parquet")
+    rows.save_to_disk(tmp_path / "one")
+    datasets.DatasetDict(train=rows).save_to_disk(tmp_path / "splits")
+    for name in (tmp_path / "x.parquet", tmp_path / "one", f"hf:{tmp_path / 'splits'}"):
+        assert read(name) == PAIRS
+    with pytest.raises(DataError, match="no valid split, only: train"):
+        read_corpus(CorpusSpec.of(f"hf:{tmp_path / 'splits'}"), DE_EN, "utf-8", "valid")

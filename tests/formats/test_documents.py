@@ -4,14 +4,11 @@ from collections import Counter
 
 import polib
 import pytest
-from helpers import ENGLISH, GERMAN, check_with_gettext
+from helpers import ENGLISH, GERMAN, check_with_gettext, rewritten
 from lxml import etree
 
 import nmt
 from nmt.files import Input
-from nmt.formats.base import Choices
-from nmt.formats.documents import document_reader
-from nmt.text.translation import Translation
 
 PO = rf"""# A comment
 msgid ""
@@ -100,14 +97,11 @@ def test_tables(through):
     assert through("x.csv", f"id,de\n7,{GERMAN[0]}\n") == f"id,de,en\n7,{GERMAN[0]},{ENGLISH[0]}\n"
 
 
-def test_a_translation_stays_text(tmp_path):
+def test_a_translation_stays_text():
     hostile = '=1+1 <b>"&" 5% {x} --> \\'
 
     def rendered(name, text):
-        (tmp_path / name).write_text(text, "utf-8")
-        file = Input(tmp_path / name)
-        document = document_reader(file)(file, Choices("de", "en"))
-        return document.render([Translation(hostile)] * len(document.segments()))
+        return rewritten(name, text, lambda _: hostile)
 
     assert list(csv.reader(rendered("x.csv", "de,en\nHund,\n").splitlines()))[1][1] == "'" + hostile
     assert (

@@ -70,18 +70,18 @@ def test_a_folder_is_translated_into_one_of_the_same_shape(cli, model, tmp_path)
     source, out = tmp_path / "in", tmp_path / "in/out"
     catalogue(source / "en/a.po", "en", (GERMAN[0], ""))
     catalogue(source / "fr/a.po", "fr", (GERMAN[0], ""))
-    for name in ("b.txt", "c.de", "c.en", "README.md"):
+    for name in ("b.txt", "c.de", "c.en", "README.md", "README.en.md", "package.json", "pom.xml"):
         write_lines(source / name, GERMAN[1:3])
     for _ in range(2):
         cli("translate", model, source, "-o", out)
         written = sorted(x.relative_to(out).as_posix() for x in out.rglob("*") if x.is_file())
-        assert written == ["b.txt", "c.de", "en/a.po"]
-    assert "Passed over 3" in cli.errors and "Translated 5" in cli.errors
+        assert written == ["README.md", "b.txt", "c.de", "en/a.po"]
+    assert "Passed over 5" in cli.errors and "Translated 6" in cli.errors
     assert (out / "b.txt").read_text().splitlines() == ENGLISH[1:3]
     assert polib.pofile(str(out / "en/a.po"))[0].msgstr == ENGLISH[0]
 
     assert "-o must" in cli("translate", model, source, status=2)
     assert "also an input" in cli("translate", model, source, "-o", source / "x/..", status=2)
     (source / "a.po").write_text("broken")
-    assert "1 of 7" in cli("translate", model, source, "-o", tmp_path / "second", status=2)
+    assert "1 of 9" in cli("translate", model, source, "-o", tmp_path / "second", status=2)
     assert (tmp_path / "second/b.txt").exists()

@@ -1,12 +1,9 @@
 """Documents tell a reviewer what came from where."""
 
 import polib
-from helpers import check_with_gettext
+from helpers import check_with_gettext, opened
 from lxml import etree
 
-from nmt.files import Input
-from nmt.formats.base import Choices
-from nmt.formats.documents import document_reader
 from nmt.text.translation import Match, Translation
 
 APPROVED = Translation("a", origin="memory", confidence=1)
@@ -14,19 +11,17 @@ ADAPTED = Translation("b", origin="memory", confidence=0.9)
 DOUBTFUL = Translation("c", confidence=0.499, nearest=Match("<x>\0\n\\", "&y\u2028#, z", 80))
 
 
-def rendered(tmp_path, name, text):
-    (tmp_path / name).write_text(text, "utf-8")
-    file = Input(tmp_path / name)
-    return document_reader(file)(file, Choices("de", "en")).render([APPROVED, ADAPTED, DOUBTFUL])
+def rendered(name, text):
+    return opened(name, text).render([APPROVED, ADAPTED, DOUBTFUL]).decode()
 
 
-def test_po_comments(tmp_path):
+def test_po_comments():
     text = (
         '# Mine\n# nmt: stale\n#. Theirs\n#, c-format\nmsgid "A"\nmsgstr ""\n\n'
         '#, fuzzy\n#| msgid "Old"\nmsgctxt "menu"\nmsgid "B"\nmsgstr ""\n\nmsgid "C"\nmsgstr ""\n\n'
         '#, fuzzy\nmsgid "D"\nmsgstr "From msgmerge"\n'
     )
-    output = rendered(tmp_path, "x.po", 'msgid ""\nmsgstr "Language: en\\n"\n\n' + text)
+    output = rendered("x.po", 'msgid ""\nmsgstr "Language: en\\n"\n\n' + text)
     check_with_gettext(output, "--check-format")
     entries = polib.pofile(output)
     assert all(entry.fuzzy for entry in entries)
@@ -39,10 +34,10 @@ def test_po_comments(tmp_path):
     assert (entries[0].comment, entries[1].previous_msgid) == ("Theirs", "Old")
 
 
-def test_xliff_1(tmp_path):
+def test_xliff_1():
     units = "".join(f'<trans-unit id="{x}"><source>{x}</source><o:x/></trans-unit>' for x in "ABC")
     text = f'<xliff xmlns="urn:x" xmlns:o="urn:o"><file><body>{units}</body></file></xliff>'
-    units = list(etree.fromstring(rendered(tmp_path, "x.xlf", text).encode()).iter("{*}trans-unit"))
+    units = list(etree.fromstring(rendered("x.xlf", text).encode()).iter("{*}trans-unit"))
     kinds = [unit.find("{urn:x}target").get("state-qualifier") for unit in units]
     assert kinds == ["exact-match", "fuzzy-match", "mt-suggestion"]
     _, _, note, match, _ = units[2]
@@ -51,14 +46,12 @@ def test_xliff_1(tmp_path):
     assert [side.text for side in match] == ["<x>\n\\", "&y\u2028#, z"]
 
 
-def test_xliff_2(tmp_path):
+def test_xliff_2():
     segments = "".join(f"<segment><source>{x}</source></segment>" for x in "ABC")
     text = (
         f'<xliff xmlns="urn:x"><file><unit id="s1"><originalData/>{segments}</unit></file></xliff>'
     )
-    matches, notes, _, *segments = etree.fromstring(rendered(tmp_path, "x.xlf", text).encode())[0][
-        0
-    ]
+    matches, notes, _, *segments = etree.fromstring(rendered("x.xlf", text).encode())[0][0]
     states = [segment.get("subState") for segment in segments]
     assert states == ["nmt:exact-match", "nmt:fuzzy-match", "nmt:needs-review"]
     assert notes[2].text == f"Segment {segments[2].get('id')}: model, confidence 0.49, check"

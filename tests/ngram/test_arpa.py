@@ -3,7 +3,7 @@ import math
 import os
 
 import pytest
-from helpers import GERMAN
+from helpers import GERMAN, records
 
 import nmt
 
@@ -86,3 +86,14 @@ def test_a_malformed_file_is_refused_with_its_line(tmp_path, old, new, message):
     (tmp_path / "x.arpa").write_text(SMALL.replace(old, new))
     with pytest.raises(nmt.DataError, match=message):
         nmt.LanguageModel.load(tmp_path / "x.arpa")
+
+
+def test_another_spelling_of_unk_and_another_encoding(cli, tmp_path):
+    other = SMALL.replace("-1\t<unk>\n", "").replace("-0.5\t</s>", "-1\t<UNK>\n-0.5\t</s>")
+    (tmp_path / "a.arpa").write_text(SMALL.replace(" a", " ä").replace("\ta", "\tä"), "latin-1")
+    (tmp_path / "b.arpa").write_text(other.replace(" a", " ä").replace("\ta", "\tä"), "latin-1")
+    (tmp_path / "x.txt").write_text("ä zebra\n", "latin-1")
+    options = ("--test", tmp_path / "x.txt", "--encoding", "latin-1", "--json")
+    rows = records(cli("lm", "evaluate", tmp_path / "a.arpa", tmp_path / "b.arpa", *options))
+    # <s> ä, then ä's back-off with <unk>, then </s>.
+    assert [row["perplexity"] for row in rows] == pytest.approx([10 ** (1.85 / 3)] * 2)

@@ -1,4 +1,7 @@
-"""JSON Lines, flat or nested under `translation`, and other streams of such records."""
+"""Records with a field for each language, flat or nested under `translation`.
+
+They come from JSON Lines, a JSON array, Parquet or a data set.
+"""
 
 import itertools
 import json
@@ -6,25 +9,42 @@ from collections.abc import Iterator
 from typing import Any
 
 from nmt.errors import DataError
-from nmt.files import Input
+from nmt.files import Input, reason
 from nmt.formats.base import Choices, Entry, Reading, pick_sides
 
 
 def read(file: Input, choices: Choices) -> Reading:
-    return read_records(_records(file), choices, str(file), "line")
+    if file.suffix == ".json" and file.is_at_hand and file.begins_with("["):
+        return read_records(enumerate(_parse(file, file.text(), 1), 1), choices, str(file), "item")
+    lines = ((number, line) for number, line in enumerate(file.lines(), 1) if line.strip())
+    records = ((number, _parse(file, line, number)) for number, line in lines)
+    return read_records(records, choices, str(file), "line")
 
 
-def _records(file: Input) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(file.lines(), 1):
-        if line.strip():
-            try:
-                yield number, json.loads(line)
-            except (ValueError, RecursionError) as error:
-                cause = getattr(error, "msg", "nested too deeply")
-                raise DataError(
-                    f"{file}, line {number}: this is not JSON ({cause}). Each line must be one "
-                    'object, such as {"de": "Hallo", "en": "Hello"}.'
-                ) from None
+def _parse(file: Input, text: str, line: int) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        cause = getattr(error, "msg", "nested too deeply")
+        raise DataError(
+            f"{file}, line {line + getattr(error, 'lineno', 1) - 1}: this is not JSON ({cause}). "
+            'Give an array of objects such as {"de": "Hallo", "en": "Hello"}, or one on each line.'
+        ) from None
+
+
+def read_parquet(file: Input, choices: Choices) -> Reading:
+    import pyarrow.parquet
+
+    def rows() -> Iterator[Any]:
+        try:
+            with file.open() as stream:
+                for batch in pyarrow.parquet.ParquetFile(stream).iter_batches(4096):
+                    yield from batch.to_pylist()
+        except (pyarrow.ArrowException, ValueError) as error:
+            cause = reason(error).rstrip(".")
+            raise DataError(f"{file} is not valid Parquet: {cause}. Get it again.") from None
+
+    return read_records(enumerate(rows(), 1), choices, str(file), "row")
 
 
 def read_records(
@@ -33,6 +53,8 @@ def read_records(
     """`records` are numbered, and `unit` says what the numbers count."""
 
     def fields(number: int, record: Any) -> dict[str, Any]:
+        if isinstance(record, list):
+            return {str(column): value for column, value in enumerate(record, 1)}
         if not isinstance(record, dict):
             raise DataError(f"{name}, {unit} {number}: expected an object with a key per language.")
         nested = record.get("translation")
@@ -52,7 +74,7 @@ def read_records(
         if key not in record:
             value = next((v for k, v in record.items() if k.casefold() == key.casefold()), None)
         try:
-            if isinstance(value, list | dict):
+            if isinstance(value, list | dict | bytes):
                 raise ValueError
             return ("" if value is None else str(value)).encode().decode()
         except ValueError:

@@ -1,0 +1,160 @@
+"""A text file in which only the prose is replaced, so that every other byte stays as it is."""
+
+import bisect
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from nmt.errors import DataError
+from nmt.files import Input
+from nmt.formats.base import Choices, Document, Message
+from nmt.formats.codes import is_same, spaces_outside
+from nmt.formats.prose import Markup, Node, Passage, Raw, Writer
+from nmt.text.syntax import Syntax
+from nmt.text.translation import Translation
+
+MAX_CHARS = 20_000_000
+
+_ENCODING = re.compile(r"""\s*<\?xml[^>]*encoding=["']([\w.-]+)""")
+# A line that began with anything but a letter might read as a list's item or a heading.
+_BREAKABLE = re.compile(r"( )(?=[^\W\d_])")
+
+
+class _Change(NamedTuple):
+    start: int
+    end: int
+    new: str | tuple[Passage, str]
+
+
+class SplicedDocument(Document):
+    """A format adds the `passages` of `source` to translate, and makes its other edits."""
+
+    def __init__(self, file: Input, choices: Choices) -> None:
+        self.file, self.choices = file, choices
+        self.source = whole_text(file)
+        self.passages: list[Passage] = []
+        self._edits: list[_Change] = []
+        self._line_ends: list[int] = []
+        if declared := _ENCODING.match(self.source):
+            self.declare_utf8(*declared.span(1))
+
+    def replace(self, start: int, end: int, text: str) -> None:
+        self._edits.append(_Change(start, end, text))
+
+    def declare_utf8(self, start: int, end: int) -> None:
+        if self.source[start:end].lower() not in ("utf-8", "utf8"):
+            self.replace(start, end, "UTF-8")
+
+    def declare_language(self, start: int, end: int, separator: str = "-") -> None:
+        """Here the file names its language."""
+        if new := self.new_language(self.source[start:end], self.file, self.choices):
+            self.replace(start, end, new.replace("-", separator))
+
+    def line_of(self, at: int) -> int:
+        self._line_ends = self._line_ends or [x.end() for x in re.finditer("\n|$", self.source)]
+        return 1 + bisect.bisect_right(self._line_ends, min(at, len(self.source) - 1))
+
+    def refuse(self, at: int, cause: str) -> DataError:
+        return DataError(f"{self.file}, line {self.line_of(at)}: {cause}")
+
+    def segments(self) -> list[Message]:
+        return [passage.message for passage in self.passages]
+
+    def render(self, translations: Sequence[Translation]) -> bytes:
+        changes = self._edits + [
+            _Change(passage.start, passage.end, (passage, new.text))
+            for passage, new in zip(self.passages, translations, strict=True)
+            if not is_same(passage.message.text, new.text)
+        ]
+        changes.sort(key=lambda change: (change.start, -change.end))
+        starts = [change.start for change in changes]
+
+        def between(start: int, end: int) -> str:
+            """This part of the source, with the changes that lie within it."""
+            parts, index = [], bisect.bisect_left(starts, start)
+            while index < len(changes) and starts[index] < end:
+                first, last, new = changes[index]
+                index += 1
+                if last <= end:
+                    text = new if isinstance(new, str) else self._written(*new, between)
+                    parts += [self.source[start:first], text]
+                    start, index = last, bisect.bisect_left(starts, last, index)
+            return "".join(parts) + self.source[start:end]
+
+        return self.file.encoded(between(0, len(self.source)))
+
+    def _written(self, passage: Passage, text: str, between: Callable[[int, int], str]) -> str:
+        def raw(markup: Markup) -> Raw:
+            return Raw(markup.instead or between(markup.start, markup.end), markup.role)
+
+        pieces: list[str | Raw] = []
+        breaks = iter(passage.breaks)
+        for part in passage.codes.split(spaces_outside(text)):
+            if not isinstance(part, str):
+                pieces += [" "] * _would_merge(pieces[-1:], own := raw(part)) + [own]
+                continue
+            for line in re.split("(\n)", part) if passage.breaks else [part]:
+                if line == "\n":
+                    pieces.append(raw(markup) if (markup := next(breaks, None)) else " ")
+                elif line:
+                    pieces += [" "] * _would_merge(pieces[-1:], line) + [line]
+        # A short translation may have no room for all line breaks. Those that are tags must stay.
+        pieces += [own for own in map(raw, breaks) if own.text.startswith("<")]
+        return passage.write(list(self._wrapped(passage, pieces)) if passage.wrap else pieces)
+
+    def _wrapped(self, passage: Passage, pieces: list[str | Raw]) -> Iterator[str | Raw]:
+        """In lines as long as the source's longest, and indented like its second."""
+        assert passage.wrap
+        gap = self.source[passage.wrap.start : passage.wrap.end]
+        line_end = re.findall(r"(?:\r\n?|\n)[^\r\n]*", gap)[-1]
+        line_start = self.source.rfind("\n", 0, passage.start) + 1
+        width = max(map(len, self.source[line_start : passage.end].splitlines()))
+        # Each chunk begins at a space where a line may end, and runs up to the next.
+        chunks: list[list[str | Raw]] = [[]]
+        for piece in pieces:
+            for index, part in enumerate(
+                _BREAKABLE.split(piece) if isinstance(piece, str) else [piece]
+            ):
+                chunks += [[]] * (index % 2)
+                chunks[-1] += [part] if part else []
+        column = passage.start - line_start
+        for index, chunk in enumerate(chunks):
+            text = "".join(x if isinstance(x, str) else x.text for x in chunk)
+            if index and column + len(text.partition("\n")[0]) > width:
+                chunk[0], text = Raw(line_end, "break"), line_end + text[1:]
+            column = len(text.rpartition("\n")[2]) + column * ("\n" not in text)
+            yield from chunk
+
+
+class StringsDocument(SplicedDocument):
+    """An app's strings. Each has its key as its context."""
+
+    def add(self, key: str, nodes: Sequence[Node], write: Writer, syntax: Syntax) -> None:
+        if nodes and (passage := Passage(nodes, write)).has_words:
+            passage.message = Message(passage.message.text, syntax, key)
+            self.passages.append(passage)
+
+
+def _would_merge(before: list[str | Raw], piece: str | Raw) -> bool:
+    """An address or some code must not run into what the model has put beside it."""
+    both = [*before, piece]
+    if len(both) < 2 or not any(isinstance(x, Raw) and x.role == "word" for x in both):
+        return False
+    left, right = (x if isinstance(x, str) else x.text for x in both)
+    return re.fullmatch(r"[A-Za-z\d/][A-Za-z\d]|``", left[-1:] + right[:1]) is not None
+
+
+def escaping(escape: Callable[[str], str]) -> Writer:
+    """The writer of a format in which text is escaped alike wherever it stands."""
+    return lambda pieces: "".join(escape(x) if isinstance(x, str) else x.text for x in pieces)
+
+
+def whole_text(file: Input) -> str:
+    chunks, size = [], 0
+    for chunk in file.chunks():
+        chunks.append(chunk)
+        if (size := size + len(chunk)) > MAX_CHARS:
+            raise DataError(
+                f"{file} is over the limit of {MAX_CHARS:,} characters. Split it into several."
+            )
+    return "".join(chunks)
