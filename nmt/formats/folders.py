@@ -67,10 +67,13 @@ def corpus_files(folder: Path, choices: Choices, encoding: str) -> list[Input]:
 
 
 def _holds_strings(file: Input, choices: Choices) -> bool:
-    """A project has much other XML, which is not opened."""
+    """A project has much other XML and JSON, whose faults don't matter here."""
     if format_of(file) == "android":
         return is_android_resource(file)
-    return keyed.holds_strings(file, choices)
+    try:
+        return keyed.holds_strings(file, choices)
+    except DataError:
+        return True
 
 
 def is_android_resource(file: Input) -> bool:

@@ -8,8 +8,10 @@ import yaml
 from nmt.formats.prose import TEMPLATE, Passage, Raw, text_nodes
 from nmt.formats.splicing import SplicedDocument
 
-_BLOCK = re.compile(r"(---|\+\+\+)[ \t]*\r?\n(.*?\n)??(?:\1|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.DOTALL)
-_KEY = re.compile(r"""^["']?[\w-]+["']?[ \t]*(?::(?!\S)|=)""", re.MULTILINE)
+_BLOCK = re.compile(
+    r"(---|\+\+\+)[ \t]*(?:\r\n?+|\n)(.*?[\r\n])??(?:\1|\.\.\.)[ \t]*(?:\r\n?|\n|\Z)", re.DOTALL
+)
+_KEY = re.compile(r"""(?<![^\r\n])["']?[\w-]+["']?[ \t]*(?::(?!\S)|=)""")
 _PROSE = ("title", "subtitle", "description", "summary", "excerpt", "abstract")
 _LONGEST = 100_000
 

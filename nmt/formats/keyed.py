@@ -62,7 +62,9 @@ def holds_strings(file: Input, choices: Choices) -> bool:
     try:
         return not JsonDocument(file, choices).is_record
     except DataError:
-        return has_many_lines(file)
+        if file.begins_with("{") and not has_many_lines(file):
+            return False  # The reader of records will say what is wrong.
+        raise
 
 
 def has_many_lines(file: Input) -> bool:

@@ -139,7 +139,7 @@ class XliffDocument(Document):
         return [Message(text.text) for _, gaps in self._todo for _, text in gaps]
 
     def render(self, translations: Sequence[Translation]) -> bytes:
-        left = iter(translations)
+        left, ids = iter(translations), review.unused_ids(self._root)
         for unit, gaps in self._todo:
             made = list(itertools.islice(left, len(gaps)))
             before = plain_text(child(unit, "target"))
@@ -154,7 +154,7 @@ class XliffDocument(Document):
             )
             replaced = before if _is_untranslated(unit) and not is_kept else ""
             if name_of(unit) == "segment":
-                review.mark_segment(unit, weakest, replaced)
+                review.mark_segment(unit, weakest, replaced, ids)
                 holder, key = self._root, "trgLang"
             else:
                 review.mark_unit(unit, target, weakest, replaced)

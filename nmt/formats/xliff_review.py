@@ -1,6 +1,7 @@
 """How XLIFF tells a reviewer where a translation came from, and how far to trust it."""
 
 import itertools
+from collections.abc import Iterator
 
 from lxml import etree
 
@@ -37,7 +38,7 @@ def _sides(beside: Element, match: Match) -> list[Element]:
 
 def _append(parent: Element, element: Element) -> None:
     """With the indentation of the children before it."""
-    if len(parent):
+    if next(iter(parent), None) is not None:
         element.tail, parent[-1].tail = parent[-1].tail, parent.text
     parent.append(element)
 
@@ -59,7 +60,9 @@ def mark_unit(unit: Element, target: Element, translation: Translation, replaced
     unit.extend(foreign)
 
 
-def mark_segment(segment: Element, translation: Translation, replaced: str) -> None:
+def mark_segment(
+    segment: Element, translation: Translation, replaced: str, ids: Iterator[str]
+) -> None:
     """XLIFF 2: a state, a note on the unit, and a match of the Translation Candidates module."""
     # Here "translated" is the state before "reviewed".
     kind = _match_kind(translation) or "needs-review"
@@ -69,7 +72,10 @@ def mark_segment(segment: Element, translation: Translation, replaced: str) -> N
         first = next(x for x in unit if name_of(x) in ("originaldata", "segment", "ignorable"))
         _insert(first, notes := _element(unit, "notes", {}))
     others = (x for x in unit.iterchildren("{*}segment") if x is not segment)
-    which = f"Segment {_id_of(segment)}: " if next(others, None) is not None else ""
+    is_alone = next(others, None) is None
+    if not segment.get("id") and (translation.nearest or not is_alone):
+        segment.set("id", next(ids))
+    which = "" if is_alone else f"Segment {segment.get('id')}: "
     _append(
         notes, _element(unit, "note", {"category": "nmt"}, which + _remark(translation, replaced))
     )
@@ -77,7 +83,7 @@ def mark_segment(segment: Element, translation: Translation, replaced: str) -> N
         if (matches := unit.find(f"{{{_CANDIDATES}}}matches")) is None:
             matches = etree.Element(f"{{{_CANDIDATES}}}matches", nsmap={"mtc": _CANDIDATES})
             _insert(notes, matches)
-        about = {"ref": f"#{_id_of(segment)}", "similarity": str(match.similarity)}
+        about = {"ref": "#" + segment.get("id"), "similarity": str(match.similarity)}
         candidate = _element(matches, "match", about | {"type": "tm", "origin": "nmt"})
         matches.append(candidate)
         candidate.extend(_sides(unit, match))
@@ -88,9 +94,6 @@ def _insert(before: Element, element: Element) -> None:
     before.addprevious(element)
 
 
-def _id_of(segment: Element) -> str:
-    """One that has none is given one, which nothing else in its unit has."""
-    if not segment.get("id"):
-        taken = set(segment.getparent().xpath(".//@id"))
-        segment.set("id", next(x for n in itertools.count(1) if (x := f"s{n}") not in taken))
-    return segment.get("id")
+def unused_ids(root: Element) -> Iterator[str]:
+    taken = {element.get("id") for element in root.iter(etree.Element)}
+    return (name for n in itertools.count(1) if (name := f"s{n}") not in taken)

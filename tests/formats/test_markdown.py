@@ -57,8 +57,9 @@ def structure(text):
     return sorted(re.sub(r'(title|alt)="[^"]*"', r"\1", tag) for tag in tags)
 
 
-def test_sentences_are_whole_and_only_prose_is_given():
-    assert prose("x.md", PAGE) == [
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_sentences_are_whole_and_only_prose_is_given(line_end):
+    assert prose("x.md", PAGE.replace("\n", line_end)) == [
         "Ein Hund",
         "Ein Titel",
         "Zwei (Hunde)",
