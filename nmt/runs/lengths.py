@@ -1,5 +1,6 @@
 """Where a model's translations come out short, validation chooses another ranking for them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -17,6 +18,9 @@ _SHORT = 0.97
 # Each is a reward for as many characters as a subword has on average.
 _REWARDS = (0.3, 0.7, 1.1, 1.6, 2.4, 3.5)
 _COVERAGE = 1.5
+# A label that says a word twice is mostly wrong, where a long sentence has to.
+_REPEATED = (1.0, -1.0)
+_PAST_THE_PEAK = 0.1
 # Ranking needs the whole beam, unpruned, which is slower. So a small gain is not taken.
 _LEAST_GAIN = 0.5  # chrF + BLEU
 _BEAM = 5
@@ -39,14 +43,18 @@ def with_fitted_ranking(
     usual = best = score_systems([outputs], [references], tokenize)[0]
     search, chosen = _remembering(plain.pipeline.search), stored
     per_token = characters(stored.subwords) @ stored.counts / stored.counts.sum()
-    for reward in _REWARDS:
-        trial = replace(stored, ranking=Ranking(round(reward / per_token, 3), _COVERAGE))
-        found = searches.pipeline(trial, search).run(sources, _BEAM, 1, CutOptions(tokenized))
-        (scores,) = score_systems([[x.text for (x,) in found]], [references], tokenize)
-        if _merit(scores) > _merit(best):
-            best, chosen = scores, trial
-        elif chosen.ranking:
-            break
+    for repeated in _REPEATED:
+        last = -math.inf
+        for reward in _REWARDS:
+            ranking = Ranking(round(reward / per_token, 3), _COVERAGE, repeated)
+            trial = replace(stored, ranking=ranking)
+            found = searches.pipeline(trial, search).run(sources, _BEAM, 1, CutOptions(tokenized))
+            (scores,) = score_systems([[x.text for (x,) in found]], [references], tokenize)
+            if _merit(scores) > _merit(best):
+                best, chosen = scores, trial
+            if _merit(scores) < last - _PAST_THE_PEAK:
+                break
+            last = _merit(scores)
     if _merit(best) < _merit(usual) + _LEAST_GAIN:
         return plain
     listener(

@@ -18,11 +18,13 @@ _UNCOVERED = 0.1  # The chance that is left to a source token with no likely tra
 class Ranking:
     """merit = log-probability + `per_character` × characters + `coverage` × log-coverage
 
-    Coverage tells, by the lexicon, how well each source token is accounted for.
+    Coverage tells, by the lexicon, how well each source token is accounted for. The characters
+    of a token that comes again count `repeated` times, once the source's own repeats are used up.
     """
 
     per_character: float
     coverage: float
+    repeated: float = 1.0
 
     def __post_init__(self) -> None:
         if not all(map(math.isfinite, astuple(self))):
@@ -54,10 +56,11 @@ class Reranked:
         # [hypotheses, source tokens, the lexicon's choices] -> [hypotheses, source tokens]
         covered = (written[:, self._targets[source]] * self._shares[source]).max(2)
         merits = self._ranking.coverage * (np.log(covered + _UNCOVERED) @ self._weights[source])
-        merits += [
-            log_prob + self._ranking.per_character * self._characters[tokens].sum()
-            for tokens, log_prob in found
-        ]
+        lengths = np.array([self._characters[tokens].sum() for tokens, _ in found])
+        allowed = self._characters[source].sum() - self._characters[list(set(source))].sum()
+        again = np.maximum(0, lengths - written @ self._characters - allowed)
+        merits += self._ranking.per_character * (lengths + (self._ranking.repeated - 1) * again)
+        merits += [log_prob for _, log_prob in found]
         return [found[i] for i in np.argsort(-merits, kind="stable")]
 
 
