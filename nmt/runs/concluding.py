@@ -32,17 +32,24 @@ def conclude(
     results = dict(facts)
     if request.memory:
         results["memory"] = _keep_corpus(run, splits, listener)
-    translator = with_fitted_ranking(load(request), splits.valid, listener)
-    translator, outputs = without_harmful_guesses(translator, splits.valid, listener)
-    translator = _calibrated(translator, splits, outputs)
-    translator.stored.write_findings(run)
-    results["valid"] = _score(translator, splits.valid, [x.text for x in outputs], run, "valid")
+    translator = load(request)
+    if splits.validates_on_old:  # What was fitted on that set stays as the first model had it.
+        valid = translator.translate([entry.source for entry in splits.valid], memory=False)
+    else:
+        translator = with_fitted_ranking(translator, splits.valid, listener)
+        translator, outputs = without_harmful_guesses(translator, splits.valid, listener)
+        translator, valid = _calibrated(translator, splits, outputs), [x.text for x in outputs]
+        translator.stored.write_findings(run)
+    results["valid"] = _score(translator, splits.valid, valid, run, "valid")
     if splits.test:
         texts = translator.translate([entry.source for entry in splits.test], memory=False)
         results["test"] = _score(translator, splits.test, texts, run, "test")
     if splits.earlier:
         old, rehearsed = splits.earlier.valid, len(splits.rehearsal.pairs)
-        results["init"] = tuning.before_and_after(translator, request, old, rehearsed, listener)
+        known = valid if splits.validates_on_old else None
+        results["init"] = tuning.before_and_after(
+            translator, request, old, rehearsed, listener, known
+        )
     for warning in health.unlearned(run.path, results, translator.stored.counts):
         listener(Note(warning, warning=True))
     report_run(run, results)

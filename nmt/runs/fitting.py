@@ -17,6 +17,7 @@ from nmt.runs.identity import Identity
 from nmt.runs.preparing import Prepared, list_left_out
 from nmt.runs.reading import Splits
 from nmt.runs.request import Request, TrainRequest
+from nmt.runs.tuning import GENTLY
 from nmt.store.folder import CARD, REQUEST
 from nmt.store.language import StoredLanguageModel
 from nmt.store.run import Run
@@ -98,7 +99,8 @@ def fit_translator(
         fitter.listener(Note(str(stored.conventions)))
     tokens = int(data.target.lengths.sum()) + len(data.target)
     tuning, epochs = request.init is not None, request.budget.epochs
-    filled = translation.fill_defaults(request.training, tokens, size, tuning, epochs)
+    given = request.training.filled(**GENTLY) if splits.rehearsal.pairs else request.training
+    filled = translation.fill_defaults(given, tokens, size, tuning, epochs)
     budget, training = fitter.settle(
         filled, translation.default_epochs(tokens, bool(splits.rehearsal.pairs))
     )
@@ -110,8 +112,7 @@ def fit_translator(
     fitter.processes.on_main(write)
     valid = [(entry.source, entry.target) for entry in splits.valid]
     # Old pairs, or a handful, would choose the weights that have learned least of the new ones.
-    is_old = splits.earlier is not None and splits.valid == splits.earlier.valid
-    keeps_last = tuning and (is_old or len(valid) < HANDFUL)
+    keeps_last = tuning and (splits.validates_on_old or len(valid) < HANDFUL)
     valid = valid[:_ONLY_WATCHED] if keeps_last else valid
     references = [target for _, target in valid]
     tokenize = "none" if request.tokenized else tokenizer_for(stored.target_lang, references)

@@ -40,6 +40,11 @@ class Splits:
     earlier: Earlier | None
     rehearsal: Rehearsal
 
+    @property
+    def validates_on_old(self) -> bool:
+        """With --init and few new pairs, the validation set is the first model's."""
+        return self.earlier is not None and self.valid == self.earlier.valid
+
 
 def settings_identity(request: TrainRequest) -> Identity:
     """The part of a run's identity that is known before its data is read."""

@@ -18,9 +18,11 @@ from nmt.text import languages
 from nmt.text.symbols import normalize, tidy
 
 # An epoch repeats a few new pairs, so that even a short run learns them.
-_EXAMPLES, _MOST_COPIES = 1000, 20
-_OLD_FOR_EACH_NEW = 0.75
+_EXAMPLES, _MOST_COPIES = 500, 20
+_OLD_FOR_EACH_NEW = 2
 _TOLERATED = 0.5  # chrF
+# Larger steps, or weights that fade, lose more of the old than a sample of it can bring back.
+GENTLY = {"learning_rate": 8e-4, "weight_decay": 0.02}
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ class Rehearsal:
         """No old pair contradicts a new one, or gives away one that is `scored`."""
         new = len(corpus.rows())
         copies = min(_MOST_COPIES, max(1, round(_EXAMPLES / new)))
-        old = keeping.sample(earlier.memory, round(_OLD_FOR_EACH_NEW * copies * new), seed)
+        old = keeping.sample(earlier.memory, _OLD_FOR_EACH_NEW * copies * new, seed)
         secret = {source_key(normalize(entry.source)) for entry in scored}
         replaced = corpus.has_sources((source for source, _ in old), held_out=True)
         pairs = [
@@ -81,9 +83,14 @@ class Rehearsal:
 
 
 def before_and_after(
-    tuned: Translator, request: TrainRequest, valid: list[Entry], rehearsed: int, listener: Listener
+    tuned: Translator,
+    request: TrainRequest,
+    valid: list[Entry],
+    rehearsed: int,
+    listener: Listener,
+    translations: list[str] | None = None,
 ) -> dict[str, Any]:
-    """Both models alone, on the first one's validation set."""
+    """Both models alone, on the first one's validation set, of which these are `translations`."""
     assert request.init
     if not valid:
         text = f"{request.init_path} has no other validation pairs to show what was forgotten."
@@ -91,7 +98,8 @@ def before_and_after(
         return {"rehearsed": rehearsed}
     sources, references = [x.source for x in valid], [x.target for x in valid]
     outputs = [
-        x.translate(sources, memory=False) for x in (replace(tuned, stored=request.init), tuned)
+        replace(tuned, stored=request.init).translate(sources, memory=False),
+        translations or tuned.translate(sources, memory=False),
     ]
     tokenize = "none" if request.tokenized else tokenizer_for(tuned.target_lang, references)
     before, after = (score_systems([lines], [references], tokenize)[0] for lines in outputs)
