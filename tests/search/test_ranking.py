@@ -44,3 +44,14 @@ def test_validation_chooses_the_ranking(translator, monkeypatch):
     assert "of the references' length" in notes[0].text
     assert fitted.translate(GERMAN[:3]) == ENGLISH[:3] != replace(translator).translate(GERMAN[:3])
     assert [found[0].text for found in fitted.nbest(GERMAN[:3], 2)] == ENGLISH[:3]
+
+
+def test_a_repeat_costs_unless_the_source_has_one(translator):
+    subwords, lexicon = translator.stored.subwords, translator.stored.lexicon
+    found = [Hypothesis(subwords.encode(x), -1.0) for x in ("the dog", "the dog the dog")]
+
+    def best(source, repeated):
+        search = Reranked(lambda *_: [found], Ranking(0.2, 0, repeated), subwords, lexicon)
+        return found.index(search([subwords.encode(source)], 2, 1)[0][0])
+
+    assert [best("der Hund", 1), best("der Hund", -1), best("der Hund der Hund", -1)] == [1, 0, 1]
