@@ -10,7 +10,7 @@ from typing import IO
 from nmt.errors import ConfigError, DataError
 from nmt.events import Listener, Note
 from nmt.files import Input, PathLike, stream_blocks
-from nmt.formats.documents import corpus_reader, format_of, in_format
+from nmt.formats.documents import corpus_reader, format_of, in_format, unsupported_kind
 from nmt.formats.folders import catalogue_language, files_in, is_android_resource
 from nmt.formats.keyed import place_of
 from nmt.formats.plain import named_language
@@ -159,8 +159,12 @@ def _refuse_conversion(file: Input, output: PathLike | None) -> None:
         if name == "docx" and sys.stdout.isatty():
             raise ConfigError("A Word file is no text for a terminal. Name one with -o.")
         return
-    target = Input(Path(output))
-    is_other = corpus_reader(target) if format_of(target) == "text" else format_of(target) != name
+    target = Input(Path(output), content=b"")  # Only its name counts.
+    if format_of(target) == "text":
+        is_other = name == "docx" and target.suffix == ".txt"
+        is_other |= bool(corpus_reader(target) or unsupported_kind(target))
+    else:
+        is_other = format_of(target) != name
     if is_other and target.name.suffix != file.name.suffix:
         raise ConfigError(
             f"A document keeps its format. Give -o a name that ends in {file.suffix}."

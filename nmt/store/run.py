@@ -27,7 +27,7 @@ class Run(Folder):
     def __init__(self, path: PathLike, command: str = "") -> None:
         super().__init__(path)
         self._command = command
-        self._lock = filelock.FileLock(self.path / _LOCK, blocking=False)
+        self._lock = filelock.FileLock(self.path / _LOCK, timeout=0)
 
     def __enter__(self) -> Self:
         return self

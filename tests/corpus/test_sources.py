@@ -59,7 +59,8 @@ def test_nmt_data_comes_first(server):
 
 def test_the_catalogue_has_the_public_files_checksums(data):
     for name, entry in catalogue.entries().items():
-        assert entry.sha256 in (None, hashlib.sha256((data / name).read_bytes()).hexdigest())
+        if entry.sha256:
+            assert entry.sha256 == hashlib.sha256((data / name).read_bytes()).hexdigest()
 
 
 def test_a_data_set_brings_its_own_splits(tmp_path, monkeypatch):

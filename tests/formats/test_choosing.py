@@ -30,8 +30,9 @@ def test_a_format_overrides_the_ending(cli, model, tmp_path):
     expected = f"`{GERMAN[0]}`\n\n{ENGLISH[0]}\n"
     assert cli("translate", model, path, "--format", "markdown") == expected
     assert "Did you mean markdown" in cli("translate", model, path, "--format", "markdwn", status=2)
-    arguments = ("translate", model, path, "--format", "markdown", "-o", tmp_path / "y.html")
-    assert "ends in .md" in cli(*arguments, status=2)
+    for name in ("y.html", "y.pdf", "y.tmx"):
+        arguments = ("translate", model, path, "--format", "markdown", "-o", tmp_path / name)
+        assert "ends in .md" in cli(*arguments, status=2)
 
 
 def test_standard_input_may_be_a_document(model):

@@ -20,7 +20,9 @@ def test_a_translator(cli, tmp_path, stored):
     expected = json.loads((stored / "expected.json").read_bytes())
     for exact in (False, True):
         model = nmt.Translator.load(stored / "translator", exact=exact)
-        assert model.translate(SOURCES, memory=False) == expected["translations"]
+        # A model that is hardly trained may choose otherwise from a shortlist.
+        own = None if exact or model.lacks_kernels else expected.get("compiled")
+        assert model.translate(SOURCES, memory=False) == (own or expected["translations"])
     assert model.score(SOURCES, TARGETS) == pytest.approx(expected["scores"], abs=1e-3)
     cli("report", stored / "translator", STORED / "rnn", "-o", tmp_path / "x.html")
     assert f"{model.results['valid']['bleu']:.2f} ±" in (tmp_path / "x.html").read_text("utf-8")
