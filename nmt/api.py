@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from nmt.config import ModelConfig, NetworkConfig, TrainingConfig
 from nmt.corpus.sources import Corpus, CorpusSpec, Text, TextSpec
-from nmt.events import Listener, ignore
+from nmt.events import Listener, Note, ignore
 from nmt.files import PathLike
 from nmt.formats.base import Choices
 from nmt.inference.documents import FileOptions
@@ -100,11 +100,12 @@ def translate_file(
     header: bool | None = None,
     separator: str | None = None,
     listener: Listener = ignore,
+    summary: bool = False,
 ) -> None:
     """The input's ending, or else `format`, gives its kind. None is standard input or output.
 
     The output is UTF-8, and a file appears whole or not at all. If the input is a folder, so is
-    the output.
+    the output. With `summary`, the listener is told in the end how much is left to check.
     """
     terms = translator.glossary(glossary, encoding)
     options = FileOptions(
@@ -115,7 +116,9 @@ def translate_file(
         list_alternatives=nbest is not None,
         json_lines=json_lines,
     )
-    translate_path(translator, input, output, options, listener)
+    tally = translate_path(translator, input, output, options, listener)
+    if summary:
+        listener(Note(str(tally)))
 
 
 def score(

@@ -55,4 +55,6 @@ def run(
     translator = load(model, options)
     source, target = (None if name == "-" else name for name in (input, output))
     with Display(bar=target is not None or not sys.stdout.isatty()) as display:
-        translate_file(translator, source, target, json_lines=json, listener=display, **options)
+        translate_file(
+            translator, source, target, json_lines=json, listener=display, summary=True, **options
+        )

@@ -27,8 +27,8 @@ def translate_path(
     output: PathLike | None,
     options: FileOptions,
     listener: Listener,
-) -> None:
-    """`input` may be a folder. The run ends with a count of what is left to check."""
+) -> Tally:
+    """`input` may be a folder. Gives a count of what is left to check."""
     translator.choices(options.choices)
     translator.decode([], options.decoding)  # A wrong device is refused before input is awaited.
     for warning in translator.warnings:
@@ -40,7 +40,7 @@ def translate_path(
         job.translate_folder(Path(input), output)
     else:
         job.translate_file(input, output)
-    listener(Note(str(job.tally)))
+    return job.tally
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,6 @@ from nmt.runs.identity import Identity
 from nmt.runs.preparing import Prepared, list_left_out
 from nmt.runs.reading import Splits
 from nmt.runs.request import Request, TrainRequest
-from nmt.runs.tuning import GENTLY
 from nmt.store.folder import CARD, REQUEST
 from nmt.store.language import StoredLanguageModel
 from nmt.store.run import Run
@@ -99,7 +98,7 @@ def fit_translator(
         fitter.listener(Note(str(stored.conventions)))
     tokens = int(data.target.lengths.sum()) + len(data.target)
     tuning, epochs = request.init is not None, request.budget.epochs
-    given = request.training.filled(**GENTLY) if splits.rehearsal.pairs else request.training
+    given = request.training.filled(**splits.rehearsal.defaults())
     filled = translation.fill_defaults(given, tokens, size, tuning, epochs)
     budget, training = fitter.settle(
         filled, translation.default_epochs(tokens, bool(splits.rehearsal.pairs))

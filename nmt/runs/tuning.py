@@ -19,10 +19,9 @@ from nmt.text.symbols import normalize, tidy
 
 # An epoch repeats a few new pairs, so that even a short run learns them.
 _EXAMPLES, _MOST_COPIES = 500, 20
-_OLD_FOR_EACH_NEW = 2
+# A few pairs are to be learned by heart. More are to change the model's habits, so they outnumber.
+_OLD_FOR_EACH_OF_FEW, _OLD_FOR_EACH_OF_MANY = 2, 0.75
 _TOLERATED = 0.5  # chrF
-# Larger steps, or weights that fade, lose more of the old than a sample of it can bring back.
-GENTLY = {"learning_rate": 8e-4, "weight_decay": 0.02}
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,8 @@ class Rehearsal:
         """No old pair contradicts a new one, or gives away one that is `scored`."""
         new = len(corpus.rows())
         copies = min(_MOST_COPIES, max(1, round(_EXAMPLES / new)))
-        old = keeping.sample(earlier.memory, _OLD_FOR_EACH_NEW * copies * new, seed)
+        share = _OLD_FOR_EACH_OF_FEW if copies > 1 else _OLD_FOR_EACH_OF_MANY
+        old = keeping.sample(earlier.memory, round(share * copies * new), seed)
         secret = {source_key(normalize(entry.source)) for entry in scored}
         replaced = corpus.has_sources((source for source, _ in old), held_out=True)
         pairs = [
@@ -80,6 +80,12 @@ class Rehearsal:
             if not is_replaced and source_key(normalize(source)) not in secret
         ]
         return cls(copies, pairs) if pairs else cls()
+
+    def defaults(self) -> dict[str, float]:
+        """Large steps, or weights that fade, lose more of the old than a sample brings back."""
+        if not self.pairs:
+            return {}
+        return {"weight_decay": 0.02} | ({"learning_rate": 8e-4} if self.copies > 1 else {})
 
 
 def before_and_after(
