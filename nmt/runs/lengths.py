@@ -21,8 +21,9 @@ _COVERAGE = 1.5
 # A label that says a word twice is mostly wrong, where a long sentence has to.
 _REPEATED = (1.0, -1.0)
 _PAST_THE_PEAK = 0.1
-# Ranking needs the whole beam, unpruned, which is slower. So a small gain is not taken.
-_LEAST_GAIN = 0.5  # chrF + BLEU
+# Ranking needs the whole beam, unpruned, and so half as long again. That is worth a small gain in
+# chrF + BLEU only where whole words are often missing.
+_VERY_SHORT, _SMALL_GAIN, _LARGE_GAIN = 0.93, 0.5, 2.5
 _BEAM = 5
 
 
@@ -55,7 +56,7 @@ def with_fitted_ranking(
             if _merit(scores) < last - _PAST_THE_PEAK:
                 break
             last = _merit(scores)
-    if _merit(best) < _merit(usual) + _LEAST_GAIN:
+    if _merit(best) < _merit(usual) + (_SMALL_GAIN if share < _VERY_SHORT else _LARGE_GAIN):
         return plain
     listener(
         Note(
