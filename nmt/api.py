@@ -1,5 +1,6 @@
 """The functions that `import nmt` offers. Each only hands its arguments on."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -41,6 +42,9 @@ def train(
     init: PathLike | None = None,
     seed: int | None = None,
     memory: bool | None = None,
+    multilingual: bool | None = None,
+    both_ways: bool | None = None,
+    monolingual: PathLike | Iterable[PathLike] | None = None,
     model: Mapping[str, Any] | ModelConfig | None = None,
     training: Mapping[str, Any] | TrainingConfig | None = None,
     device: str = "auto",
@@ -51,7 +55,8 @@ def train(
 
     The arguments are the flags of `nmt train`; `model` and `training` hold the settings with
     those prefixes. A corpus may also hold (source, target) pairs. `listener` is told
-    of progress. The result's `results` has the final scores. A recipe with variants trains each
+    of progress. The result's `results` has the final scores; with several
+    directions, its key `directions` has each one's. A recipe with variants trains each
     into a folder of its own within `out`, and gives the last. Unless `memory` is False, the folder
     keeps the corpus.
     """
@@ -75,6 +80,11 @@ def train(
         epochs=epochs,
         init=init,
         memory=memory,
+        multilingual=multilingual,
+        both_ways=both_ways,
+        monolingual=monolingual
+        if isinstance(monolingual, str | os.PathLike | None)
+        else list(monolingual),
         seed=seed,
         model=model,
         training=training,
@@ -95,6 +105,7 @@ def translate_file(
     memory: bool = True,
     encoding: str = "utf-8",
     format: str | None = None,
+    source_lang: str | None = None,
     target_lang: str | None = None,
     columns: Sequence[str | int] | None = None,
     header: bool | None = None,
@@ -107,16 +118,15 @@ def translate_file(
     The output is UTF-8, and a file appears whole or not at all. If the input is a folder, so is
     the output. With `summary`, the listener is told in the end how much is left to check.
     """
-    terms = translator.glossary(glossary, encoding)
     options = FileOptions(
-        DecodeOptions(beam, 1 if nbest is None else nbest, as_is, terms, memory),
-        Choices(None, target_lang, columns, header, separator),
+        DecodeOptions(beam, 1 if nbest is None else nbest, as_is, None, memory),
+        Choices(source_lang, target_lang, columns, header, separator),
         encoding,
         format,
         list_alternatives=nbest is not None,
         json_lines=json_lines,
     )
-    tally = translate_path(translator, input, output, options, listener)
+    tally = translate_path(translator, input, output, options, glossary, listener)
     if summary:
         listener(Note(str(tally)))
 

@@ -40,7 +40,7 @@ class Display:
             case Note(text, warning):
                 say(f"Warning: {text}" if warning else text)
             case Validation():
-                names = {"bleu": "BLEU"}
+                names = {"bleu": "BLEU", "chrf": "chrF"}
                 scores = ", ".join(f"{names.get(k, k)} {v:.2f}" for k, v in event.scores.items())
                 say(f"Epoch {event.epoch:.1f}: validation {scores}{' (best)' * event.best}")
                 for source, translation in event.samples:

@@ -24,25 +24,29 @@ def register(commands: Commands) -> None:
 def run(
     model: str, test: list[str], json: bool = False, encoding: str = "utf-8", **options: Any
 ) -> None:
-    from nmt.corpus.sources import CorpusSpec, finished, read_held_out
+    from nmt.corpus.sources import CorpusSpec, finished, held_out, read_for
     from nmt.formats.base import Choices
     from nmt.inference.evaluation import refuse_overlong
+    from nmt.text.directions import narrowed
 
-    translator = load(model, options)
-    given = take(options, "source-lang", "target-lang", *TABLE)
-    choices = translator.choices(Choices(**given))
-    # A model that doesn't know its language is told, since BLEU's tokenizer depends on it.
-    translator = replace(
-        translator, stored=replace(translator.stored, target_lang=choices.target_lang)
-    )
-    entries = finished(read_held_out(CorpusSpec(tuple(test)), choices, encoding, "test"))
-    refuse_overlong(entries, translator.stored.subwords)
-    warn(*translator.warnings)
-    sources, references = [x.source for x in entries], [x.target for x in entries]
-    scores = translator.evaluate(sources, references, **options)
-    warn(scores.note)
-    if json:
-        show_json({"model": model, **scores.as_dict()})
-    else:
-        show(scores)
-        show_baselines(scores)
+    translator, spec = load(model, options), CorpusSpec(tuple(test))
+    choices = Choices(**take(options, "source-lang", "target-lang", *TABLE))
+    known = narrowed(choices.direction, list(translator.each))
+    sets = {
+        translator.towards(*reading.direction): finished(held_out(reading, spec))
+        for reading in read_for(known, spec, choices, encoding, "test")
+    }
+    for entries in sets.values():
+        refuse_overlong(entries, translator.stored.subwords)
+    for own, entries in sets.items():
+        # A model that doesn't know its language is told, since BLEU's tokenizer depends on it.
+        stored = replace(own.stored, target_lang=own.target_lang or choices.target_lang)
+        warn(*own.warnings)
+        sources, references = [x.source for x in entries], [x.target for x in entries]
+        scores = replace(own, stored=stored).evaluate(sources, references, **options)
+        warn(scores.note)
+        if json:
+            show_json({"model": model, **scores.as_dict()})
+        else:
+            show(f"{stored.direction}: {scores}" if stored.one_of_several else scores)
+            show_baselines(scores)

@@ -32,6 +32,21 @@ def register(commands: Commands) -> None:
         action="store_false",
         help="don't keep the pairs in the folder",
     )
+    parser.add_argument(
+        "--multilingual",
+        action="store_true",
+        help="one model for corpora in several language pairs",
+    )
+    parser.add_argument(
+        "--both-ways", action="store_true", help="the model also translates each pair in reverse"
+    )
+    parser.add_argument(
+        "--monolingual",
+        help="text in a target language, one sentence on each line, to learn by back-translation",
+        nargs="+",
+        action="extend",
+        metavar="FILE",
+    )
     parser.shared(*TABLE, *MACHINE, "json")
     for group in (Budget, ModelConfig, TrainingConfig):
         parser.settings(group)
@@ -39,24 +54,32 @@ def register(commands: Commands) -> None:
 
 def run(json: bool = False, **options: Any) -> None:
     from nmt.api import train
-    from nmt.metrics.scores import Scores
     from nmt.runs import recipes
 
     with Display() as display:
-        results = train(**options, listener=display).results
+        translator = train(**options, listener=display)
     if os.environ.get("RANK", "0") != "0":
         return
-    warn(*(results[split].get("note") for split in SPLITS if split in results))
+    every = [own.results for own in translator.each.values()]
+    warn(*(results[split].get("note") for results in every for split in SPLITS if split in results))
     if recipes.variants(options.get("recipe")) and "variant" not in options:
         _show_variants(options["out"], json)
-    elif json:
-        show_json({"model": options["out"], **results, **results.get("test", results["valid"])})
-    else:
-        rows = Scores(**results.get("test", results["valid"])).beside_baselines()
-        for title, (bleu, chrf, *_) in rows[1:]:
-            say(f"For comparison, {title} scores BLEU {bleu:.2f} and chrF {chrf:.2f}.")
-        for split in (split for split in SPLITS if split in results):
-            show(f"{SPLITS[split]}: {Scores(**results[split])}")
+        return
+    for direction, results in zip(translator.each, every, strict=True):
+        if json:
+            show_json({"model": options["out"], **results, **results.get("test", results["valid"])})
+        else:
+            _show_scores(results, f", {direction}" if len(every) > 1 else "")
+
+
+def _show_scores(results: dict[str, Any], direction: str) -> None:
+    from nmt.metrics.scores import Scores
+
+    rows = Scores(**results.get("test", results["valid"])).beside_baselines()
+    for title, (bleu, chrf, *_) in rows[1:]:
+        say(f"For comparison{direction}, {title} scores BLEU {bleu:.2f} and chrF {chrf:.2f}.")
+    for split in (split for split in SPLITS if split in results):
+        show(f"{SPLITS[split]}{direction}: {Scores(**results[split])}")
 
 
 def _show_variants(out: str, json: bool) -> None:

@@ -35,7 +35,9 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--no-memory", dest="memory", action="store_false", help="use the model alone"
     )
-    parser.shared("beam", "as-is", *LOADING, "target-lang", *TABLE, "encoding", "json")
+    parser.shared(
+        "beam", "as-is", *LOADING, "source-lang", "target-lang", *TABLE, "encoding", "json"
+    )
 
 
 def load(model: str, options: dict[str, Any]) -> "Translator":

@@ -1,5 +1,6 @@
 """Reads a training corpus once, and decides which pairs are trained on, held out or left out."""
 
+import copy
 import enum
 import hashlib
 import itertools
@@ -53,11 +54,15 @@ def source_key(source: str) -> bytes:
     return _digest(_NOT_SPELLING.sub("", source.casefold()) or source)
 
 
+def _keys(texts: Iterable[str]) -> np.ndarray:
+    return np.frombuffer(b"".join(source_key(normalize(text)) for text in texts), np.uint64)
+
+
 class ParallelCorpus:
     """A corpus in normal form. Its text is in a scratch file; memory holds 25 bytes a pair."""
 
     def __init__(self, entries: Iterable[Entry], near: Path) -> None:
-        self._file = scratch_file(near)
+        self._file, self._is_turned = scratch_file(near), False
         digests, as_kept, keys = bytearray(), bytearray(), bytearray()
         sizes, files = array("I"), dict[str, int]()
         for entry in entries:
@@ -84,6 +89,14 @@ class ParallelCorpus:
     def close(self) -> None:
         self._file.close()
 
+    def turned(self) -> "ParallelCorpus":
+        """The same pairs, from target to source. What one leaves or holds out, both do."""
+        other = copy.copy(self)
+        other._is_turned, other.sizes = not self._is_turned, self.sizes[:, ::-1]  # noqa: SLF001
+        keys = (source_key(source) for source, _ in other.read(np.arange(len(self.keys))))
+        other.keys = np.frombuffer(b"".join(keys), np.uint64)
+        return other
+
     def rows(self, status: PairStatus = PairStatus.TRAIN) -> np.ndarray:
         return np.flatnonzero(self.statuses == status)
 
@@ -93,7 +106,8 @@ class ParallelCorpus:
         wanted[rows] = True
         self._file.seek(0)
         for record in itertools.compress(self._file, wanted.tobytes()):
-            yield record[:-1].decode().split("\t")
+            source, target, *rest = record[:-1].decode().split("\t")
+            yield [target, source, *rest] if self._is_turned else [source, target, *rest]
 
     def entries(self, rows: np.ndarray) -> Iterator[Entry]:
         for source, target, file, line, _ in self._records(rows):
@@ -106,8 +120,9 @@ class ParallelCorpus:
         held_out = np.isin(statuses, _HELD_OUT)
         rows = np.flatnonzero(sound & (self._copies > 0))
         for row, (source, target, _, _, kept) in zip(rows, self._records(rows), strict=True):
-            for pair in json.loads(kept) if kept else [(source, target)]:
-                yield Approved(*pair), int(self._copies[row]), bool(held_out[row])
+            for a, b, context in json.loads(kept) if kept else [(source, target, None)]:
+                pair = Approved(*((b, a) if kept and self._is_turned else (a, b)), context)
+                yield pair, int(self._copies[row]), bool(held_out[row])
 
     def read(self, rows: np.ndarray) -> Iterator[Pair]:
         return ((entry.source, entry.target) for entry in self.entries(rows))
@@ -123,20 +138,23 @@ class ParallelCorpus:
             self.statuses[rows[long]] = PairStatus.OVERLONG
             self.statuses[rows[longer > _MISMATCH * shorter + _SLACK]] = PairStatus.MISMATCHED
 
-    def hold_out(self, status: PairStatus, count: int) -> list[Entry]:
+    def hold_out(self, status: PairStatus, count: int) -> None:
         """Set pairs aside by the hash of their source, which then appears nowhere in training."""
         rows = self.rows()
         keys, firsts = np.unique(self.keys[rows], return_index=True)
         count = min(count, len(keys) // 2)
         self.statuses[rows[np.isin(self.keys[rows], keys[:count])]] = PairStatus.SOURCE_HELD_OUT
         self.statuses[rows[firsts[:count]]] = status
-        return list(self.entries(self.rows(status)))
+
+    def keep_out(self, texts: Iterable[str]) -> None:
+        """No pair with one of these as its source is trained on."""
+        rows = self.rows()
+        self.statuses[rows[np.isin(self.keys[rows], _keys(texts))]] = PairStatus.SOURCE_HELD_OUT
 
     def has_sources(self, texts: Iterable[str], held_out: bool = False) -> np.ndarray:
         """For each text, whether training sees it as a source, or else it is `held_out`."""
-        keys = np.frombuffer(b"".join(source_key(normalize(text)) for text in texts), np.uint64)
         statuses = (PairStatus.TRAIN, *_HELD_OUT * held_out)
-        return np.isin(keys, self.keys[np.isin(self.statuses, statuses)])
+        return np.isin(_keys(texts), self.keys[np.isin(self.statuses, statuses)])
 
     def sample(self, most_pairs: int, most_characters: int) -> list[Pair]:
         """Training pairs in a random order: the same in every run, so runs share a vocabulary."""

@@ -15,11 +15,11 @@ from nmt.corpus.conventions import learn_casing
 from nmt.corpus.lexicon import Lexicon
 from nmt.corpus.phrases import is_short, short_pairs
 from nmt.corpus.store import Sentences, SentenceWriter
-from nmt.corpus.teaching import Encoded, PairCutter, has_no_stop
+from nmt.corpus.teaching import Encoded, PairCutter, has_no_stop, sentences_of
 from nmt.formats.base import Pair
 from nmt.text.cutting import Segmenter
 from nmt.text.structure import visible
-from nmt.text.subwords import Subwords, vocabulary_size
+from nmt.text.subwords import Subwords
 from nmt.text.symbols import normalize
 from nmt.text.words import KnownWords
 
@@ -48,19 +48,35 @@ def _shown(pairs: Iterable[Pair], tokenized: bool) -> Iterator[Pair]:
         yield shown if all(shown) else (source, target)
 
 
-def sample_of(corpus: ParallelCorpus, tokenized: bool) -> list[Pair]:
+def sample_of(corpus: ParallelCorpus, tokenized: bool, among: int = 1) -> list[Pair]:
     """The pairs that the vocabulary, the conventions and the lexicon are learned from."""
-    return list(_shown(corpus.sample(_SAMPLE_PAIRS, _SAMPLE_CHARACTERS), tokenized))
+    sample = corpus.sample(_SAMPLE_PAIRS // among, _SAMPLE_CHARACTERS // among)
+    return list(_shown(sample, tokenized))
 
 
-def learn_subwords(
-    corpus: ParallelCorpus, sample: list[Pair], most: int | None, tokenized: bool
-) -> Subwords:
+def lines_of(sample: list[Pair], tokenized: bool) -> list[str]:
+    """Both sides, as the subwords are to be learned from them."""
     if (conventions := learn_casing(sample, None, tokenized)).truecased:
         known, _ = KnownWords.learn(sample, conventions.source_casing)
         sample = truecasing.as_trained(sample, known, conventions)
-    size = most or vocabulary_size(int(corpus.sizes[corpus.rows()].sum()))
-    return Subwords.learn([normalize(x) for pair in sample for x in pair], size, strict=bool(most))
+    return [normalize(side) for pair in sample for side in pair]
+
+
+def tokenize_text(
+    text: ParallelCorpus,
+    subwords: Subwords,
+    language: str | None,
+    tokenized: bool,
+    most: int,
+    near: Path,
+) -> Sentences:
+    """Monolingual text, whose lines are paired with themselves, as sentences of `most` subwords."""
+    lines = (line for line, _ in _shown(text.read(text.rows()), tokenized))
+    stream = (x for line in lines for x in ([line] if tokenized else sentences_of(line, language)))
+    writer = SentenceWriter(near, len(subwords))
+    while block := list(map(normalize, itertools.islice(stream, _BLOCK))):
+        writer.extend(row for row in subwords.encode_all(block) if 0 < len(row) <= most)
+    return writer.finish()
 
 
 def tokenize(

@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,7 @@ from nmt.files import Input, PathLike, read_lines
 from nmt.formats import archive, folders, keyed, plain, records, tables
 from nmt.formats.base import Choices, Entry, Pair, Reading
 from nmt.formats.documents import corpus_reader
+from nmt.text.directions import Direction, chosen, common, fitting, listed
 from nmt.text.symbols import normalize
 
 # One name, or any number of names and (in Python) of (source, target) pairs of text.
@@ -95,9 +96,63 @@ def locate(name: PathLike) -> Path:
 
 def read_corpus(spec: CorpusSpec, choices: Choices, encoding: str, split: str = "train") -> Reading:
     """Later parts are read in the languages of the first."""
+    parts, given = [], choices
+    for opener in _parts(spec, choices, encoding, split):
+        try:
+            reading = opener(choices)
+        except DataError:
+            if choices == given or not all(other := opener(given).direction):
+                raise
+            raise DataError(
+                f"{spec}: one corpus is {choices.direction}, and another {other}. To train one "
+                "model for several pairs of languages, give --multilingual."
+            ) from None
+        parts.append(reading.entries)
+        choices = choices.towards(reading.direction)
+    return Reading(itertools.chain(*parts), *choices.direction)
+
+
+def read_by_direction(
+    spec: CorpusSpec,
+    choices: Choices,
+    encoding: str,
+    split: str,
+    place: Callable[[Reading], Reading],
+) -> list[Reading]:
+    """One reading for each direction. `place` gives a part the direction that it belongs to."""
+    choices = replace(choices, multilingual=True)
+    parts: dict[Direction, list[Iterator[Entry]]] = {}
+    for opener in _parts(spec, choices, encoding, split):
+        reading = place(opener(choices))
+        parts.setdefault(reading.direction, []).append(reading.entries)
+    return [Reading(itertools.chain(*own), *direction) for direction, own in parts.items()]
+
+
+def read_for(
+    known: Sequence[Direction], spec: CorpusSpec, choices: Choices, encoding: str, split: str
+) -> list[Reading]:
+    """Pairs for a model with these directions. A corpus is turned round if only that fits."""
+
+    def place(reading: Reading) -> Reading:
+        if not fitting(reading.direction, known):
+            if not fitting(reading.direction.turned(), known):
+                raise DataError(
+                    f"{spec}: a corpus is {reading.direction}, but the model translates "
+                    f"{listed(known)}. Check the files, --source-lang and --target-lang."
+                )
+            reading = reading.turned()
+        return Reading(reading.entries, *chosen(reading.direction, known))
+
+    choices = choices.towards(choices.direction.filled_from(common(known)))
+    if len(known) == 1:
+        return [read_corpus(spec, choices, encoding, split)]
+    return read_by_direction(spec, choices, encoding, split, place)
+
+
+def _parts(spec: CorpusSpec, choices: Choices, encoding: str, split: str) -> list[_Opener]:
     data_sets = spec.data_sets
     paths = [locate(name) for name in spec.names if name not in data_sets]
-    parts, openers = [], list[_Opener]()
+    openers = list[_Opener]()
     for are_folders, group in itertools.groupby(paths, Path.is_dir):
         if are_folders:
             for folder in group:
@@ -105,17 +160,16 @@ def read_corpus(spec: CorpusSpec, choices: Choices, encoding: str, split: str = 
         else:
             openers += _openers([Input(path, encoding) for path in group], choices)
     openers += [partial(hub.read, name, split) for name in data_sets]
-    for opener in openers:
-        reading = opener(choices)
-        parts.append(reading.entries)
-        choices = replace(choices, source_lang=reading.source_lang, target_lang=reading.target_lang)
-    parts.append(Entry(*pair, "the list", number) for number, pair in enumerate(spec.pairs, 1))
-    return Reading(itertools.chain(*parts), choices.source_lang, choices.target_lang)
+    given = (Entry(*pair, "the list", number) for number, pair in enumerate(spec.pairs, 1))
+    return openers + [lambda choices: Reading(given, *choices.direction)] * bool(spec.pairs)
 
 
 def read_held_out(spec: CorpusSpec, choices: Choices, encoding: str, split: str) -> list[Entry]:
+    return held_out(read_corpus(spec, choices, encoding, split), spec)
+
+
+def held_out(reading: Reading, spec: CorpusSpec) -> list[Entry]:
     """A validation or test set, as it is. Only rows that are blank on both sides are no pairs."""
-    reading = read_corpus(spec, choices, encoding, split)
     entries = [entry for entry in reading.entries if entry.source.strip() or entry.target.strip()]
     if not any(entry.source.strip() and entry.target.strip() for entry in finished(entries)):
         raise DataError(f"{spec} holds no pair of sentences with a finished translation.")

@@ -68,8 +68,8 @@ class PairCutter:
         theirs = ours and structure.MARKER.match(target)
         if ours and theirs and ours.end() < len(source) and theirs.end() < len(target):
             source, target = source[ours.end() :], target[theirs.end() :]
-        sources = _split(source, segmenter.language)
-        targets = _split(target, self._target_lang) if len(sources) > 1 else []
+        sources = sentences_of(source, segmenter.language)
+        targets = sentences_of(target, self._target_lang) if len(sources) > 1 else []
         if len(sources) != len(targets):
             return [(source, target)]
         pairs, ratio = list(zip(sources, targets, strict=True)), len(target) / len(source)
@@ -114,7 +114,7 @@ def _text(pieces: list[Piece]) -> str:
     return "".join(piece for piece in pieces if isinstance(piece, str))
 
 
-def _split(text: str, language: str | None) -> list[str]:
+def sentences_of(text: str, language: str | None) -> list[str]:
     if not structure.may_hold_sentences(text):
         return [text]
     starts = structure.sentence_starts(

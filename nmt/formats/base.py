@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from nmt.config import suggestion
@@ -11,6 +11,7 @@ from nmt.errors import ConfigError, DataError
 from nmt.files import Input
 from nmt.formats.codes import nesting
 from nmt.text import languages
+from nmt.text.directions import Direction
 from nmt.text.syntax import Syntax
 from nmt.text.translation import Translation
 
@@ -27,6 +28,7 @@ class Choices:
     """What the user said about a file. None leaves it to the file.
 
     With `drafts`, translations that are marked as unfinished are read like the others.
+    `multilingual` means that a corpus may hold several pairs of languages.
     """
 
     source_lang: str | None = None
@@ -35,6 +37,14 @@ class Choices:
     header: bool | None = None
     separator: str | None = None
     drafts: bool = False
+    multilingual: bool = False
+
+    @property
+    def direction(self) -> Direction:
+        return Direction(self.source_lang, self.target_lang)
+
+    def towards(self, direction: Direction) -> "Choices":
+        return replace(self, source_lang=direction.source, target_lang=direction.target)
 
 
 class Approved(NamedTuple):
@@ -80,6 +90,13 @@ class Reading:
     entries: Iterator[Entry]
     source_lang: str | None = None
     target_lang: str | None = None
+
+    @property
+    def direction(self) -> Direction:
+        return Direction(self.source_lang, self.target_lang)
+
+    def turned(self) -> "Reading":
+        return Reading(map(Entry.turned, self.entries), self.target_lang, self.source_lang)
 
     @property
     def pairs(self) -> Iterator[Pair]:

@@ -109,7 +109,8 @@ def _paired_strings(files: list[Input], choices: Choices) -> list[Input]:
 def _in_one_language(files: list[Input], choices: Choices, folder: Path) -> list[Input]:
     codes = [catalogue_language(file) or "" for file in files]
     present = sorted({languages.primary(code) for code in codes if code})
-    if len({*map(languages.tag, filter(None, codes))}) <= 1:
+    wants_all = choices.multilingual and not choices.target_lang
+    if wants_all or len({*map(languages.tag, filter(None, codes))}) <= 1:
         return files
     # A catalogue's own sources are nearly always English, so that is the side without one.
     sides = [code for code in (choices.target_lang, choices.source_lang) if code]
@@ -117,7 +118,8 @@ def _in_one_language(files: list[Input], choices: Choices, folder: Path) -> list
     wanted = sides[0] if sides and len(present) > 1 else None
     if len(present) > 1 and not (wanted and languages.matching(wanted, codes)):
         raise DataError(
-            f"{folder} has catalogues in {', '.join(present)}. Choose one with --target-lang."
+            f"{folder} has catalogues in {', '.join(present)}. Choose one with --target-lang, "
+            "or train one model for all with --multilingual."
         )
     own = [i for i, code in enumerate(codes) if code]
     if wanted:  # de takes de_DE too, where pt_BR takes no pt_PT if there is a choice.

@@ -9,9 +9,12 @@ from nmt.formats.base import Choices, Entry, Reading, oriented
 from nmt.text import languages
 
 
+def _ending(file: Input) -> str:
+    return file.name.name.lower().removesuffix(".txt").split(".")[-1]
+
+
 def named_language(file: Input) -> languages.Named | None:
-    parts = file.name.name.lower().removesuffix(".txt").split(".")
-    return languages.named_by(parts[-1])
+    return languages.named_by(_ending(file))
 
 
 def file_language(file: Input) -> str | None:
@@ -27,6 +30,8 @@ def read(source: Input, target: Input, choices: Choices) -> Reading:
     wanted = [code for code in (choices.source_lang, choices.target_lang) if code]
     found = [named_language(source), named_language(target)]
     codes = [named.code if named else None for named in found]
+    if choices.multilingual:  # Users choose among these, by their own codes: aym, pt-br.
+        codes = [code and _ending(x) for code, x in zip(codes, (source, target), strict=True)]
     if codes[0] == codes[1]:
         codes = [None, None]
     for side, named in enumerate(found):

@@ -16,11 +16,13 @@ from nmt.formats.documents import (
     in_format,
     unsupported_kind,
 )
+from nmt.formats.plain import named_language
 from nmt.inference.options import DecodeOptions, checked_lines
 from nmt.inference.remembering import matches_to_show
 from nmt.inference.tally import Tally
 from nmt.inference.translator import Translator
 from nmt.text import languages
+from nmt.text.directions import Direction
 from nmt.text.syntax import Syntax
 from nmt.text.translation import Translation
 
@@ -55,7 +57,7 @@ def is_document(file: Input, translator: Translator, options: FileOptions) -> bo
     if corpus_reader(file) or file.suffix == ".zip":
         raise ConfigError(f"{file} can be trained on, but not translated. {listed}.")
     # Some of those endings are also the codes of languages.
-    is_named_so = languages.matching(file.suffix[1:], [translator.source_lang or "?"])
+    is_named_so = languages.matching(file.suffix[1:], [x or "?" for x, _ in translator.directions])
     if not options.format and not is_named_so and (kind := unsupported_kind(file)):
         raise ConfigError(
             f"{file} is {kind}, which cannot be translated. {listed}. Convert it, or give "
@@ -64,6 +66,14 @@ def is_document(file: Input, translator: Translator, options: FileOptions) -> bo
     if options.choices.columns:
         raise ConfigError("--columns is for a file that ends in .csv or .tsv.")
     return False
+
+
+def declared_languages(file: Input, choices: Choices) -> Direction:
+    """Plain text declares its language by its ending, as in notes.es."""
+    if reader := document_reader(file):
+        return Direction(*reader(file, choices).languages)
+    named = named_language(file)
+    return Direction(named.code if named else None)
 
 
 def translate_bytes(

@@ -27,9 +27,10 @@ _COMPOSED = (
 )
 
 
-def encode(lines: Iterable[str], subwords: Subwords) -> Sentences:
-    sentences = Sentences.of(subwords.encode_all([normalize(line) for line in lines]))
-    if len(sentences) and sentences.lengths.max() > MAX_SCORED_TOKENS:
+def encode(lines: Iterable[str], subwords: Subwords, tags: Sequence[int] = ()) -> Sentences:
+    rows = subwords.encode_all([normalize(line) for line in lines])
+    sentences = Sentences.of([[*tags, *row] for row in rows])
+    if len(sentences) and sentences.lengths.max() > MAX_SCORED_TOKENS + len(tags):
         raise DataError(f"Line {sentences.lengths.argmax() + 1} {_TOO_LONG}")
     return sentences
 

@@ -1,9 +1,10 @@
 """Translating from a file, a folder or standard input, to a path or standard output."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO
 
@@ -14,11 +15,18 @@ from nmt.formats.documents import corpus_reader, format_of, in_format, unsupport
 from nmt.formats.folders import catalogue_language, files_in, is_android_resource
 from nmt.formats.keyed import place_of
 from nmt.formats.plain import named_language
-from nmt.inference.documents import FileOptions, is_document, translate_blocks, translate_bytes
+from nmt.inference.documents import (
+    FileOptions,
+    declared_languages,
+    is_document,
+    translate_blocks,
+    translate_bytes,
+)
 from nmt.inference.tally import Tally
-from nmt.inference.translator import Translator
+from nmt.inference.translator import Terms, Translator
 from nmt.output import refuse_overwrite, replacing, writing
-from nmt.text import languages
+from nmt.text import directions, languages
+from nmt.text.directions import Direction
 
 
 def translate_path(
@@ -26,16 +34,18 @@ def translate_path(
     input: PathLike | None,
     output: PathLike | None,
     options: FileOptions,
+    terms: Terms,
     listener: Listener,
 ) -> Tally:
     """`input` may be a folder. Gives a count of what is left to check."""
-    translator.choices(options.choices)
-    translator.decode([], options.decoding)  # A wrong device is refused before input is awaited.
-    for warning in translator.warnings:
-        listener(Note(warning, warning=True))
-    if translator.lacks_kernels:
+    left = directions.narrowed(options.choices.direction, list(translator.each))
+    first = translator.each[left[0]]
+    first.decode([], options.decoding)  # A wrong device is refused before input is awaited.
+    job = _Job(translator, left, options, terms, listener)
+    if first.lacks_kernels:
         listener(Note("The fast decoder needs a C compiler, so this is slower.", warning=True))
-    job = _Job(translator, options, listener, Tally())
+    if len(left) == 1:
+        job.options_for(first)
     if input is not None and Path(input).is_dir():
         job.translate_folder(Path(input), output)
     else:
@@ -45,34 +55,65 @@ def translate_path(
 
 @dataclass(frozen=True)
 class _Job:
+    """`left` are the model's directions that the flags allow."""
+
     translator: Translator
+    left: list[Direction]
     options: FileOptions
+    terms: Terms
     listener: Listener
-    tally: Tally
+    tally: Tally = field(default_factory=Tally)
+    _ready: dict[Translator, FileOptions] = field(default_factory=dict)
+
+    def options_for(self, own: Translator) -> FileOptions:
+        """When a direction is first used, its glossary is read and its warnings are given."""
+        if own not in self._ready:
+            glossary = own.glossary(self.terms, self.options.encoding)
+            decoding = replace(self.options.decoding, glossary=glossary)
+            self._ready[own] = replace(self.options, decoding=decoding)
+            for warning in own.warnings:
+                self.listener(Note(warning, warning=True))
+        return self._ready[own]
 
     def translate_file(self, input: PathLike | None, output: PathLike | None) -> None:
         """Plain text goes through as a stream, and a document as a whole."""
-        translator, options = self.translator, self.options
-        glossary, encoding = options.decoding.glossary, options.encoding
-        refuse_overwrite(output, [input, *translator.files, *(glossary.files if glossary else ())])
+        encoding, terms = self.options.encoding, self.terms
+        named = [terms] if isinstance(terms, str | os.PathLike) else getattr(terms, "files", ())
+        refuse_overwrite(output, [input, *self.translator.files, *named])
         given = Input(Path(input), encoding) if input is not None else _standard_input(encoding)
-        file, rest = in_format(given, options.format), (options, self.listener, self.tally)
-        if is_document(file, translator, options):
+        file = in_format(given, self.options.format)
+        if is_document(file, self.translator, self.options):
             _refuse_conversion(file, output)
             with file.open() if input is not None else nullcontext(sys.stdin.buffer) as source:
                 content = source.read()
-            translated = translate_bytes(translator, content, str(file), *rest)
+            own = self._translator_for(replace(file, content=content))
+            rest = (self.options_for(own), self.listener, self.tally)
+            translated = translate_bytes(own, content, str(file), *rest)
             with _opened(output) as stream:
                 stream.write(translated)
             return
+        own = self._translator_for(file)
+        rest = (self.options_for(own), self.listener, self.tally)
         if input is None:
             blocks, total = stream_blocks(sys.stdin.buffer, str(file), encoding), None
         else:
             blocks, total = file.blocks(), _count_lines(file)
         with _opened(output) as stream:
-            for lines in translate_blocks(translator, blocks, total, *rest):
+            for lines in translate_blocks(own, blocks, total, *rest):
                 stream.write(lines)
                 stream.flush()
+
+    def _translator_for(self, file: Input) -> Translator:
+        """Where the flags leave a choice, the languages that the file declares make it."""
+        left, choices = self.left, self.translator.choices(self.options.choices)
+        if len(left) > 1:
+            declared = declared_languages(file, choices)
+            if not (left := directions.fitting(declared, left)):
+                raise DataError(
+                    f"{file} is {declared}, but this model translates "
+                    f"{directions.listed(self.left)}. Choose with --source-lang and --target-lang."
+                )
+        return self.translator.each[directions.chosen(Direction(), left)]
 
     def translate_folder(self, folder: Path, output: PathLike | None) -> None:
         """Each file gets the same place in the output. A bad one doesn't stop the others."""
@@ -126,9 +167,10 @@ class _Job:
             is_done = languages.matching(own or "?", [choices.target_lang or ""]) and not is_source
             return name not in ("markdown", "html", "docx") or not is_done
         named = named_language(file)
-        if named and choices.source_lang and languages.matching(named.code, [choices.source_lang]):
+        sources = [choices.source_lang or source for source, _ in self.left]
+        if named and languages.matching(named.code, list(filter(None, sources))):
             return True
-        return file.suffix == ".txt" and not (named and named.sure and choices.source_lang)
+        return file.suffix == ".txt" and not (named and named.sure and any(sources))
 
 
 def _standard_input(encoding: str) -> Input:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from nmt.errors import ConfigError, DataError
+from nmt.errors import ConfigError, DataError, ModelError
 from nmt.files import Input, PathLike
 from nmt.formats.base import Choices, Message, Reading
 from nmt.memory import database, keeping
@@ -71,21 +71,32 @@ def _nearest(
         return nearest(connection, texts, least=least, reach=reach, held_out=held_out)
 
 
-def learn(memory: Path, reading: Reading, name: str) -> keeping.Learned:
-    """The whole corpus is read first, so a fault in it leaves the memory as it was."""
-    pairs = [pair for entry in reading.entries for pair in entry.approved if pair.source.strip()]
-    if not pairs:
+def _in_a_folder(memory: Path | None) -> Path:
+    if memory is None:
+        raise ModelError("This translator has no folder. Open one with Translator.load.")
+    return memory
+
+
+def learn(parts: Sequence[tuple[Path | None, Reading]], name: str) -> keeping.Learned:
+    """Each reading into its memory. All are read first, so a fault in one changes nothing."""
+    read = [
+        (memory, [x for entry in reading.entries for x in entry.approved if x.source.strip()])
+        for memory, reading in parts
+    ]
+    if not any(pairs for _, pairs in read):
         raise DataError(
             f"{name} holds no approved translation. Entries that are fuzzy, or marked as needing "
             "review, don't count until that mark is taken off."
         )
-    return keeping.learn(memory, pairs)
+    counts = [keeping.learn(_in_a_folder(memory), pairs) for memory, pairs in read if pairs]
+    return keeping.Learned(*map(sum, zip(*counts, strict=True)))
 
 
-def export(memory: Path, output: PathLike, only_learned: bool, languages: Choices) -> int:
+def export(memory: Path | None, output: PathLike, only_learned: bool, languages: Choices) -> int:
     """Gives the number of pairs."""
     from nmt.formats import delimited, tmx
 
+    memory = _in_a_folder(memory)
     source, target = languages.source_lang, languages.target_lang
     suffix = Input(Path(output)).suffix
     if suffix not in (".tmx", ".tsv"):

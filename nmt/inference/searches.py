@@ -26,10 +26,17 @@ def compiled_search(model: TranslationModel, threads: int | None) -> Search | No
     return decoder.CompiledSearch(kernels, *parts, threads) if kernels else None
 
 
+def tagged(search: Search, tags: tuple[int, ...]) -> Search:
+    if not tags:
+        return search
+    return lambda sources, beam, nbest: search([[*tags, *x] for x in sources], beam, nbest)
+
+
 def pipeline(model: TranslationModel, search: Search) -> Pipeline:
     subwords, conventions, statistics = model.subwords, model.conventions, model.statistics
     segmenter = Segmenter(subwords, model.known, conventions, model.source_lang, statistics.longest)
     checker = Checker(subwords, conventions, model.lexicon, statistics.length_ratio)
+    search = tagged(search, model.tags)
     if model.ranking:
         search = Reranked(search, model.ranking, subwords, model.lexicon)
     return Pipeline(segmenter, search, checker, model.calibration)

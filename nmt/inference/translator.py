@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, overload
 
 from nmt.config import check_number
-from nmt.errors import ConfigError, DataError, ModelError
+from nmt.errors import DataError
 from nmt.files import PathLike
 from nmt.formats.base import Choices, Message
 from nmt.inference import companions, evaluation, health, remembering, searches
@@ -22,9 +22,11 @@ from nmt.search.pipeline import Pipeline
 from nmt.search.rules import Search
 from nmt.search.scorers import Scorer, WeightedSum
 from nmt.store.folder import MEMORY, RESULTS, Folder
-from nmt.store.translation import TranslationModel
-from nmt.text import languages
+from nmt.store.run import own_results
+from nmt.store.translation import TranslationModel, read_directions
+from nmt.text import directions
 from nmt.text.cutting import CutOptions
+from nmt.text.directions import Direction
 from nmt.text.glossary import Glossary
 from nmt.text.syntax import Syntax
 from nmt.text.translation import Translation
@@ -48,6 +50,9 @@ class Translator:
     `results` holds what training measured, if it finished. `warnings` says what is doubtful about
     the model, and `files` are those that it was read from. `memory` is where its memory is, or
     would be. That file is read anew in each call.
+
+    A model with several `directions` has a translator for each, its `branches`. Each call then
+    takes `source_lang` and `target_lang`, as far as they are needed to choose one.
     """
 
     stored: TranslationModel
@@ -61,6 +66,7 @@ class Translator:
     warnings: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()
     memory: Path | None = None
+    branches: tuple["Translator", ...] = ()
 
     @classmethod
     def load(
@@ -82,63 +88,74 @@ class Translator:
         """
         machine, folder = Machine(device, threads), Folder(path)
         check_number("--batch-tokens", batch_tokens, int, 1)
-        stored, results = TranslationModel.read(folder), folder.results()
+        models = read_directions(folder)
         others = [ensemble] if isinstance(ensemble, str | os.PathLike) else list(ensemble)
-        members = tuple(Translator.load(x, device=device, threads=threads) for x in others)
-        for member, name in zip(members, others, strict=True):
-            companions.check_member(member.stored, name, stored, path)
+        members = {name: Translator.load(name, device=device, threads=threads) for name in others}
         fused = None
         if lm is not None:
             from nmt.inference.language_model import LanguageModel
 
             check_number("--lm-weight", lm_weight, float, 0, 100)
             fused = LanguageModel.load(lm, device=device, threads=threads)
-            companions.check_language_model(fused.stored.vocabulary, lm, stored, path)
-        with folder.reading(RESULTS):
-            warnings = health.unfinished(folder) + health.unlearned(path, results, stored.counts)
-        files, memory = folder.files(), folder.path.absolute() / MEMORY
-        for part in filter(None, (*members, fused)):
-            warnings += part.warnings
-            files += part.files
-        return cls(
-            stored,
-            machine,
-            exact=exact or bool(members or fused),
-            batch_tokens=batch_tokens,
-            ensemble=members,
-            lm=fused,
-            lm_weight=lm_weight,
-            results=results,
-            warnings=tuple(warnings),
-            files=(*files, memory),
-            memory=memory,
-        )
+            companions.check_language_model(fused.stored.vocabulary, lm, models[0], path)
+        parts: list[Translator | LanguageModel] = [*members.values(), *filter(None, [fused])]
+        warnings = (*health.unfinished(folder), *(x for y in parts for x in y.warnings))
+        memories = [folder.path.absolute() / stored.file(MEMORY) for stored in models]
+        files = (*folder.files(), *memories, *(x for y in parts for x in y.files))
+        every = []
+        for stored, memory in zip(models, memories, strict=True):
+            with folder.reading(RESULTS):
+                results = own_results(folder.results(), stored.direction)
+                unlearned = health.unlearned(stored.title(path), results, stored.counts)
+            every.append(
+                cls(
+                    stored,
+                    machine,
+                    exact=exact or bool(parts),
+                    batch_tokens=batch_tokens,
+                    ensemble=tuple(companions.member(members[x], x, stored, path) for x in others),
+                    lm=fused,
+                    lm_weight=lm_weight,
+                    results=results,
+                    warnings=(*warnings, *unlearned),
+                    files=files,
+                    memory=memory,
+                )
+            )
+        if len(every) == 1:
+            return every[0]
+        return replace(every[0], results=folder.results(), warnings=warnings, branches=tuple(every))
 
     def __getstate__(self) -> dict[str, Any]:
         """What is derived from the fields, such as the compiled search, is made again."""
         return {own.name: getattr(self, own.name) for own in fields(self)}
 
     @property
+    def each(self) -> dict[Direction, "Translator"]:
+        return {own.stored.direction: own for own in self.branches or (self,)}
+
+    @property
+    def directions(self) -> list[tuple[str | None, str | None]]:
+        """The (source, target) languages that it translates."""
+        return [(source, target) for source, target in self.each]
+
+    @property
     def source_lang(self) -> str | None:
-        return self.stored.source_lang
+        """None if it is not known, or if there are several."""
+        return directions.common(list(self.each)).source
 
     @property
     def target_lang(self) -> str | None:
-        return self.stored.target_lang
+        return directions.common(list(self.each)).target
+
+    def towards(self, source_lang: str | None, target_lang: str | None) -> "Translator":
+        """The translator of the one direction that fits."""
+        return self.each[directions.chosen(Direction(source_lang, target_lang), list(self.each))]
 
     def choices(self, given: Choices) -> Choices:
         """With the model's languages. One that it is known not to have on that side is refused."""
-        source, target = given.source_lang, given.target_lang
-        sides = (("source", source, self.source_lang), ("target", target, self.target_lang))
-        for side, wanted, own in sides:
-            if wanted and own and not languages.matching(wanted, [own]):
-                raise ConfigError(
-                    f"--{side}-lang is {wanted}, but this model translates "
-                    f"{self.source_lang or '?'} into {self.target_lang or '?'}. Use another model."
-                )
-        return replace(
-            given, source_lang=source or self.source_lang, target_lang=target or self.target_lang
-        )
+        left = directions.narrowed(given.direction, list(self.each))
+        return given.towards(given.direction.filled_from(directions.common(left)))
 
     @cached_property
     def network(self) -> "TranslationNetwork":
@@ -214,13 +231,16 @@ class Translator:
         glossary: Terms = None,
         as_is: bool | None = None,
         memory: bool = True,
+        source_lang: str | None = None,
+        target_lang: str | None = None,
     ) -> list[list[Translation]]:
         """For each line, up to `count` different translations, best first.
 
         Each has its `text`, `score`, `origin` and `confidence`.
         """
-        options = DecodeOptions(beam, count, as_is, self.glossary(glossary), memory)
-        return self.decode(list(map(Message, checked_lines(lines))), options)
+        own = self.towards(source_lang, target_lang)
+        options = DecodeOptions(beam, count, as_is, own.glossary(glossary), memory)
+        return own.decode(list(map(Message, checked_lines(lines))), options)
 
     @overload
     def translate(  # type: ignore[overload-overlap]
@@ -231,6 +251,8 @@ class Translator:
         glossary: Terms = ...,
         as_is: bool | None = ...,
         memory: bool = ...,
+        source_lang: str | None = ...,
+        target_lang: str | None = ...,
     ) -> str: ...
 
     @overload
@@ -242,6 +264,8 @@ class Translator:
         glossary: Terms = ...,
         as_is: bool | None = ...,
         memory: bool = ...,
+        source_lang: str | None = ...,
+        target_lang: str | None = ...,
     ) -> list[str]: ...
 
     def translate(
@@ -252,13 +276,16 @@ class Translator:
         glossary: Terms = None,
         as_is: bool | None = None,
         memory: bool = True,
+        source_lang: str | None = None,
+        target_lang: str | None = None,
     ) -> str | list[str]:
         """One line for each line given. Without `memory`, they are the model's alone.
 
         With `as_is`, each is taken as one ready sentence: it is not split or recased, and its
         numbers and names go through the model like other words.
         """
-        found = self.nbest(text, 1, beam, glossary=glossary, as_is=as_is, memory=memory)
+        own = self.towards(source_lang, target_lang)
+        found = own.nbest(text, 1, beam, glossary=glossary, as_is=as_is, memory=memory)
         return found[0][0].text if isinstance(text, str) else [best.text for best, *_ in found]
 
     def learn(
@@ -276,11 +303,14 @@ class Translator:
 
         They are on disk when this returns. An empty translation takes a correction back.
         """
-        from nmt.corpus.sources import CorpusSpec, read_corpus
+        from nmt.corpus.sources import CorpusSpec, read_for
 
-        choices = self.choices(Choices(source_lang, target_lang, columns, header, separator))
+        choices = Choices(source_lang, target_lang, columns, header, separator)
         spec = CorpusSpec.of(corpus) or CorpusSpec()
-        return remembering.learn(self._own_memory, read_corpus(spec, choices, encoding), str(spec))
+        known = directions.narrowed(choices.direction, list(self.each))
+        readings = read_for(known, spec, choices, encoding, "train")
+        parts = [(self.towards(*reading.direction).memory, reading) for reading in readings]
+        return remembering.learn(parts, str(spec))
 
     def export_memory(
         self,
@@ -292,19 +322,22 @@ class Translator:
     ) -> int:
         """Write the memory, or just what was `learned`, as TMX or TSV. Gives how many pairs."""
         refuse_overwrite(output, self.files)
-        choices = self.choices(Choices(source_lang, target_lang))
-        return remembering.export(self._own_memory, output, learned, choices)
+        own = self.towards(source_lang, target_lang)
+        choices = own.choices(Choices(source_lang, target_lang))
+        return remembering.export(own.memory, output, learned, choices)
 
-    @property
-    def _own_memory(self) -> Path:
-        if self.memory is None:
-            raise ModelError("This translator has no folder. Open one with Translator.load.")
-        return self.memory
-
-    def score(self, sources: Iterable[str], targets: Iterable[str]) -> list[float]:
+    def score(
+        self,
+        sources: Iterable[str],
+        targets: Iterable[str],
+        *,
+        source_lang: str | None = None,
+        target_lang: str | None = None,
+    ) -> list[float]:
         """The natural log-probability of each target given its source, under the first model."""
-        subwords = self.stored.subwords
-        given, wanted = (evaluation.encode(checked_lines(x), subwords) for x in (sources, targets))
+        stored = self.towards(source_lang, target_lang).stored
+        given = evaluation.encode(checked_lines(sources), stored.subwords, stored.tags)
+        wanted = evaluation.encode(checked_lines(targets), stored.subwords)
         if len(given) != len(wanted):
             raise DataError(f"There are {len(given)} sources and {len(wanted)} targets.")
         with needing_memory("Give shorter lines."), torch_threads(self.machine.threads):
@@ -320,6 +353,8 @@ class Translator:
         tokenize: str | None = None,
         translations: Sequence[str] | None = None,
         with_memory: bool = False,
+        source_lang: str | None = None,
+        target_lang: str | None = None,
     ) -> "Scores":
         """BLEU, chrF and perplexity: of the model alone, unless `with_memory`.
 
@@ -328,11 +363,12 @@ class Translator:
         """
         from nmt.metrics.scores import reference_sets
 
+        own = self.towards(source_lang, target_lang)
         lines, sets = checked_lines(sources), reference_sets(references)
-        log_prob = sum(self.score(lines, sets[0]))
+        log_prob = sum(own.score(lines, sets[0]))
         if translations is None:
-            translations = self.translate(lines, beam, as_is=as_is, memory=with_memory)
+            translations = own.translate(lines, beam, as_is=as_is, memory=with_memory)
         systems = {"model": checked_lines(translations), "copy": lines}
-        if nearest := remembering.nearest_targets(self.memory, lines):
+        if nearest := remembering.nearest_targets(own.memory, lines):
             systems["nearest"] = nearest
-        return evaluation.measure(self.stored, systems, sets, log_prob, tokenize)
+        return evaluation.measure(own.stored, systems, sets, log_prob, tokenize)

@@ -51,6 +51,9 @@ class TrainArguments(Arguments):
     tokenized: bool | None = None
     init: PathLike | None = None
     memory: bool | None = None
+    multilingual: bool | None = None
+    both_ways: bool | None = None
+    monolingual: PathLike | Sequence[PathLike] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +79,8 @@ def _flag(prefix: str, name: str, value: Any) -> list[str]:
         case None:
             return []
         case True if name == "memory":  # It is on unless it is turned off, and has no flag.
+            return []
+        case False if name in ("multilingual", "both-ways"):
             return []
         case bool():
             return [f"--{prefix}{'' if value else 'no-'}{name}"]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from nmt.events import Listener, Note
+from nmt.events import Event, Listener, Note
 from nmt.formats.base import Entry
 from nmt.inference import health
 from nmt.inference.translator import Translator
@@ -13,11 +13,12 @@ from nmt.metrics.scores import is_exact
 from nmt.runs import tuning
 from nmt.runs.guesses import without_harmful_guesses
 from nmt.runs.lengths import with_fitted_ranking
-from nmt.runs.reading import Splits
 from nmt.runs.reports import OUTPUTS, report_run
 from nmt.runs.request import TrainRequest
+from nmt.runs.splitting import Splits, titled
 from nmt.store.folder import MEMORY
 from nmt.store.run import Run
+from nmt.text.directions import Direction
 from nmt.text.translation import Translation
 
 
@@ -26,13 +27,36 @@ def load(request: TrainRequest) -> Translator:
 
 
 def conclude(
-    request: TrainRequest, run: Run, splits: Splits, facts: dict[str, Any], listener: Listener
+    request: TrainRequest,
+    run: Run,
+    splits: Sequence[Splits],
+    facts: dict[str, Any],
+    listener: Listener,
 ) -> None:
     listener(Note(f"Saved the model in {run.path}, after {facts['seconds']:.0f} s. Scoring it."))
-    results = dict(facts)
-    if request.memory:
-        results["memory"] = _keep_corpus(run, splits, listener)
-    translator = load(request)
+    each = list(zip(splits, load(request).each.values(), strict=True))
+    kept = _keep_corpora(each, listener) if request.memory else [{}] * len(each)
+    found = []
+    for (own, translator), memory in zip(each, kept, strict=True):
+
+        def tell(event: Event, direction: Direction = own.direction) -> None:
+            listener(titled(event, direction, len(each) > 1) if isinstance(event, Note) else event)
+
+        results = memory | _measure(request, run, own, translator, tell)
+        stored = translator.stored
+        for warning in health.unlearned(stored.title(run.path), results, stored.counts):
+            listener(Note(warning, warning=True))
+        languages = {"source_lang": stored.source_lang, "target_lang": stored.target_lang}
+        found.append(languages | {"pairs": len(own.corpus.rows())} | results)
+    results = facts | ({"directions": found} if len(found) > 1 else results)
+    report_run(run, results)
+    run.finish(results)
+
+
+def _measure(
+    request: TrainRequest, run: Run, splits: Splits, translator: Translator, listener: Listener
+) -> dict[str, Any]:
+    """Fit what validation decides for one direction, and score it."""
     if splits.validates_on_old:  # What was fitted on that set stays as the first model had it.
         valid = translator.translate([entry.source for entry in splits.valid], memory=False)
     else:
@@ -40,29 +64,32 @@ def conclude(
         translator, outputs = without_harmful_guesses(translator, splits.valid, listener)
         translator, valid = _calibrated(translator, splits, outputs), [x.text for x in outputs]
         translator.stored.write_findings(run)
-    results["valid"] = _score(translator, splits.valid, valid, run, "valid")
+    results = {"valid": _score(translator, splits.valid, valid, run, "valid")}
     if splits.test:
         texts = translator.translate([entry.source for entry in splits.test], memory=False)
         results["test"] = _score(translator, splits.test, texts, run, "test")
     if splits.earlier:
-        old, rehearsed = splits.earlier.valid, len(splits.rehearsal.pairs)
-        known = valid if splits.validates_on_old else None
+        rehearsed, known = len(splits.rehearsal.pairs), valid if splits.validates_on_old else None
         results["init"] = tuning.before_and_after(
-            translator, request, old, rehearsed, listener, known
+            translator, request, splits.earlier, rehearsed, listener, known
         )
-    for warning in health.unlearned(run.path, results, translator.stored.counts):
-        listener(Note(warning, warning=True))
-    report_run(run, results)
-    run.finish(results)
+    return results
 
 
-def _keep_corpus(run: Run, splits: Splits, listener: Listener) -> int:
-    path, earlier = run.path / MEMORY, splits.earlier.memory if splits.earlier else None
-    pairs, corrections = keeping.keep_corpus(path, splits.corpus.approved(), earlier)
+def _keep_corpora(
+    each: Sequence[tuple[Splits, Translator]], listener: Listener
+) -> list[dict[str, Any]]:
+    counts = []
+    for own, translator in each:
+        assert translator.memory
+        earlier = own.earlier.memory if own.earlier else None
+        counts.append(keeping.keep_corpus(translator.memory, own.corpus.approved(), earlier))
+    pairs, corrections = map(sum, zip(*counts, strict=True))
     among = f", {corrections:,} of them corrections" if corrections else ""
-    warning = f"Sharing the folder now shares the corpus, unless you first delete {path}"
+    files = MEMORY if len(each) == 1 else MEMORY.replace(".", ".*.")
+    warning = f"Sharing the folder now shares the corpus, unless you first delete its {files}"
     listener(Note(f"The memory has {pairs:,} pairs{among}. {warning} or train with --no-memory."))
-    return pairs
+    return [{"memory": count} for count, _ in counts]
 
 
 def _calibrated(translator: Translator, splits: Splits, outputs: list[Translation]) -> Translator:
@@ -84,5 +111,5 @@ def _score(
     sources, references = [x.source for x in entries], [x.target for x in entries]
     rows = zip(sources, references, outputs, strict=True)
     records = [{"source": s, "reference": r, "translation": t} for s, r, t in rows]
-    run.write_records(OUTPUTS.format(split), records)
+    run.write_records(translator.stored.file(OUTPUTS.format(split)), records)
     return translator.evaluate(sources, references, translations=outputs).as_dict()

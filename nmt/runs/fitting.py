@@ -1,34 +1,37 @@
 """The third stage: build a network and train it to the end of its budget. This needs torch."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
 
 from nmt.config import Budget, TrainingConfig
+from nmt.corpus.mixture import epoch_tokens
 from nmt.corpus.store import Sentences
 from nmt.events import Listener, Note
 from nmt.fast.arithmetic import Arithmetic, keep_freed_memory
-from nmt.metrics.scores import HANDFUL, tokenizer_for
+from nmt.metrics.scores import HANDFUL
 from nmt.models.scoring import language_model, load_weights
 from nmt.models.seq2seq import Seq2Seq
 from nmt.runs.identity import Identity
-from nmt.runs.preparing import Prepared, list_left_out
-from nmt.runs.reading import Splits
+from nmt.runs.preparing import Prepared, left_out, list_left_out
 from nmt.runs.request import Request, TrainRequest
+from nmt.runs.splitting import Splits, titled
 from nmt.store.folder import CARD, REQUEST
 from nmt.store.language import StoredLanguageModel
 from nmt.store.run import Run
+from nmt.store.translation import write_all_but_weights
 from nmt.text.symbols import EOS
 from nmt.training import language, translation
+from nmt.training.backtranslation import Monolingual
 from nmt.training.distributed import ProcessGroup
 from nmt.training.loop import Trainer
 from nmt.training.schedule import Schedule
 from nmt.training.step import Stepper
 from nmt.training.task import Task
-
-_ONLY_WATCHED = 200
+from nmt.training.validation import Validator
 
 
 @dataclass(frozen=True)
@@ -90,44 +93,46 @@ class Fitter:
 
 
 def fit_translator(
-    fitter: Fitter, request: TrainRequest, splits: Splits, data: Prepared
+    fitter: Fitter, request: TrainRequest, splits: Sequence[Splits], data: Sequence[Prepared]
 ) -> dict[str, Any]:
-    stored, size = data.model, len(data.model.subwords)
-    fitter.listener(Note(f"Training on {data.pairs:,} pairs, with {size:,} subwords."))
-    if not request.tokenized:
-        fitter.listener(Note(str(stored.conventions)))
-    tokens = int(data.target.lengths.sum()) + len(data.target)
-    tuning, epochs = request.init is not None, request.budget.epochs
-    given = request.training.filled(**splits.rehearsal.defaults())
-    filled = translation.fill_defaults(given, tokens, size, tuning, epochs)
-    budget, training = fitter.settle(
-        filled, translation.default_epochs(tokens, bool(splits.rehearsal.pairs))
-    )
+    models, examples = [own.model for own in data], [own.examples for own in data]
+    corpora = [own.corpus for own in splits if not own.is_reverse]
+    pairs, size = sum(len(corpus.rows()) for corpus in corpora), len(models[0].subwords)
+    fitter.listener(Note(f"Training on {pairs:,} pairs, with {size:,} subwords."))
+    for own in models if not request.tokenized else ():
+        fitter.listener(titled(Note(str(own.conventions)), own.direction, len(models) > 1))
+    tokens, rehearsals = epoch_tokens(examples), [x.rehearsal for x in splits if x.rehearsal.pairs]
+    # A direction that is new has to be learned, however gently the others are to be treated.
+    gentle = len(rehearsals) == len(splits)
+    given = request.training.filled(**(rehearsals[0].defaults() if gentle else {}))
+    tuning = bool(request.init) and all(own.earlier for own in splits)
+    filled = translation.fill_defaults(given, tokens, size, tuning)
+    budget, training = fitter.settle(filled, translation.default_epochs(tokens, gentle))
 
     def write() -> None:
-        list_left_out(splits.corpus, fitter.run, fitter.listener)
-        stored.write_all_but_weights(fitter.run)
+        if text := list_left_out(corpora, fitter.run):
+            fitter.listener(Note(text))
+        write_all_but_weights(models, fitter.run)
 
     fitter.processes.on_main(write)
-    valid = [(entry.source, entry.target) for entry in splits.valid]
     # Old pairs, or a handful, would choose the weights that have learned least of the new ones.
-    keeps_last = tuning and (splits.validates_on_old or len(valid) < HANDFUL)
-    valid = valid[:_ONLY_WATCHED] if keeps_last else valid
-    references = [target for _, target in valid]
-    tokenize = "none" if request.tokenized else tokenizer_for(stored.target_lang, references)
+    keeps_last = tuning and any(x.validates_on_old or len(x.valid) < HANDFUL for x in splits)
+    validator = Validator(models, [[x[:2] for x in own.valid] for own in splits], keeps_last)
+    texts = [
+        Monolingual.of(x.monolingual, x.examples, x.model, models) for x in data if x.monolingual
+    ]
     with torch.random.fork_rng(devices=[]):  # The caller's generator is left alone.
         torch.manual_seed(budget.seed)
-        model = Seq2Seq(stored.config)
-        if request.init:
-            load_weights(model, request.init.weights)
-        else:
-            model.embedding.start_from(stored.counts)
-        sides = (data.source, data.target)
+        model = Seq2Seq(models[0].config)
         task = translation.TranslationTask(
-            stored, model, sides, valid, tokenize, training, budget.seed, keeps_last
+            model, models, examples, texts, validator, training, budget.seed
         )
+        if request.init:
+            load_weights(model, request.init[0].extended(models[0].subwords).weights)
+        if not tuning:
+            model.embedding.start_from(task.counts)
         facts = fitter.train(task, budget, training)
-    return facts | {"pairs": data.pairs, "left_out": splits.corpus.left_out()}
+    return facts | {"pairs": pairs, "left_out": left_out(corpora)}
 
 
 def fit_language_model(

@@ -49,7 +49,8 @@ def with_fitted_ranking(
         for reward in _REWARDS:
             ranking = Ranking(round(reward / per_token, 3), _COVERAGE, repeated)
             trial = replace(stored, ranking=ranking)
-            found = searches.pipeline(trial, search).run(sources, _BEAM, 1, CutOptions(tokenized))
+            pipeline = searches.pipeline(replace(trial, tags=()), search)  # `search` adds them.
+            found = pipeline.run(sources, _BEAM, 1, CutOptions(tokenized))
             (scores,) = score_systems([[x.text for (x,) in found]], [references], tokenize)
             if _merit(scores) > _merit(best):
                 best, chosen = scores, trial

@@ -1,200 +1,214 @@
 """The first stage of training a translator. Whatever can be refused is refused here."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
 
-from nmt.corpus import hub, preparing
-from nmt.corpus.cleaning import PairStatus, ParallelCorpus
-from nmt.corpus.sources import CorpusSpec, finished, read_corpus, read_held_out
-from nmt.errors import DataError
+from nmt.corpus import hub, sources
+from nmt.corpus.cleaning import ParallelCorpus
+from nmt.corpus.sources import CorpusSpec
+from nmt.errors import ConfigError, DataError
 from nmt.events import Note
-from nmt.formats.base import Choices, Entry, Reading
-from nmt.inference.evaluation import refuse_overlong
+from nmt.files import Input
+from nmt.formats.base import Entry, Reading
+from nmt.formats.documents import corpus_reader, format_of
+from nmt.formats.plain import named_language
 from nmt.output import writing
+from nmt.runs import splitting
 from nmt.runs.identity import Identity, as_flags, fingerprint
 from nmt.runs.request import TrainRequest
-from nmt.runs.tuning import Earlier, Rehearsal
-from nmt.text import languages
-from nmt.text.subwords import Subwords
+from nmt.runs.splitting import Splits
+from nmt.text import directions, languages
+from nmt.text.directions import Direction
 from nmt.text.symbols import normalize
-
-_FEWEST_PAIRS = 10
-_MOST_HELD_OUT = 1000
-_PAIRS_FOR_A_TEST_SET = 20_000
-_CHARACTERS_PER_SUBWORD = 16
-_CORRECTIONS = 200
 
 
 @dataclass(frozen=True)
-class Splits:
-    """The training corpus, the sets that a model is measured on, and what was found in them."""
+class Data:
+    """Each direction that the model will have, and what was found in reading them."""
 
-    corpus: ParallelCorpus
-    valid: list[Entry]
-    test: list[Entry]
-    source_lang: str | None
-    target_lang: str | None
+    splits: list[Splits]
     notes: list[Note]
     identity: Identity
-    earlier: Earlier | None
-    rehearsal: Rehearsal
-
-    @property
-    def validates_on_old(self) -> bool:
-        """With --init and few new pairs, the validation set is the first model's."""
-        return self.earlier is not None and self.valid == self.earlier.valid
 
 
 def settings_identity(request: TrainRequest) -> Identity:
     """The part of a run's identity that is known before its data is read."""
-    init = request.init
-    weights = (init.weights[name].tobytes() for name in sorted(init.weights)) if init else None
+    weights = request.init[0].weights if request.init else {}
+    arrays = (weights[name].tobytes() for name in sorted(weights)) if weights else None
     return as_flags(request.budget, request.model, request.training) | {
         "--tokenized": request.tokenized,
         "--no-memory": not request.memory,
-        "model given as --init": fingerprint(weights),
+        "model given as --init": fingerprint(arrays),
     }
 
 
 @contextmanager
-def read_splits(request: TrainRequest) -> Iterator[Splits]:
-    """The corpus has a scratch file, which lasts as long as this context."""
-    try:
-        reading = _training_pairs(request)
-        choices = replace(
-            request.choices, source_lang=reading.source_lang, target_lang=reading.target_lang
-        )
-        valid = _named_set(request, request.valid, "valid", choices)
-        test = _named_set(request, request.test, "test", choices)
-        with writing(request.out):
-            corpus = ParallelCorpus(reading.entries, request.out)
-    finally:
-        hub.forget()
-    with closing(corpus):
-        yield _split(request, corpus, valid, test, choices)
+def read_data(request: TrainRequest) -> Iterator[Data]:
+    """Each corpus has a scratch file, which lasts as long as this context."""
+    with ExitStack() as scratch:
+
+        def kept(entries: Iterator[Entry]) -> ParallelCorpus:
+            with writing(request.out):
+                return scratch.enter_context(closing(ParallelCorpus(entries, request.out)))
+
+        try:
+            readings = _training_pairs(request)
+            given = [reading.direction for reading in readings]
+            targets = [x.target for x in given] + [x.source for x in given if request.both_ways]
+            texts = _monolingual_files(request, targets)
+            valid = _named_sets(request, request.valid, "valid", given)
+            test = _named_sets(request, request.test, "test", given)
+            splits = [
+                Splits(own, kept(x.entries), valid.get(own, []), test.get(own, []))
+                for own, x in zip(given, readings, strict=True)
+            ]
+        finally:
+            hub.forget()
+        monolingual = {language: kept(_lines(files)) for language, files in texts.items()}
+        splits, notes = splitting.split(request, splits, monolingual)
+        yield Data(splits, notes, _identity(splits))
 
 
-def _training_pairs(request: TrainRequest) -> Reading:
+def _training_pairs(request: TrainRequest) -> list[Reading]:
+    if request.multilingual:
+        readings = _several_pairs(request)
+    else:
+        reading = _one_pair(request)
+        # What the corpus doesn't say of its languages is as in the model that is trained further.
+        known = [model.direction for model in request.init]
+        alike = directions.fitting(reading.direction, known)
+        first = directions.chosen(reading.direction, alike) if alike else directions.common(known)
+        readings = [Reading(reading.entries, *reading.direction.filled_from(first))]
+    for direction in (x.direction for x in readings if request.multilingual or request.both_ways):
+        if not all(direction) or (request.both_ways and _is_same(direction, direction.turned())):
+            raise ConfigError(
+                f"A corpus is {direction}, and a model with several directions must know both "
+                "languages of each. Name files as in x.es and x.gn, give a table a header, or give "
+                "--source-lang and --target-lang."
+            )
+    return readings
+
+
+def _is_same(first: Direction, second: Direction) -> bool:
+    """de is deu and de-DE too, but pt-BR is not pt-PT."""
+
+    def same(a: str | None, b: str | None) -> bool:
+        if not (a and b):
+            return a == b
+        regions = [languages.tag(code).partition("-")[2] for code in (a, b)]
+        return bool(languages.matching(a, [b])) and (not all(regions) or len({*regions}) == 1)
+
+    return all(map(same, first, second))
+
+
+def _several_pairs(request: TrainRequest) -> list[Reading]:
+    """With --both-ways, a corpus joins an earlier one of the reverse direction."""
+    seen: list[Direction] = []
+
+    def place(reading: Reading) -> Reading:
+        for own in (reading, *([reading.turned()] if request.both_ways else [])):
+            for direction in seen:
+                if _is_same(own.direction, direction):
+                    return Reading(own.entries, *direction)
+        seen.append(reading.direction)
+        return reading
+
+    given = (request.train, request.choices, request.encoding)
+    return sources.read_by_direction(*given, "train", place)
+
+
+def _one_pair(request: TrainRequest) -> Reading:
     """With --init, a corpus that has the model's languages is read in the model's direction."""
-    choices, init = request.choices, request.init
-    if not init or choices.source_lang or choices.target_lang or choices.columns:
-        return read_corpus(request.train, choices, request.encoding)
-    own = replace(choices, source_lang=init.source_lang, target_lang=init.target_lang)
+    choices, known = request.choices, [model.direction for model in request.init]
+
+    def read(direction: Direction) -> Reading:
+        return sources.read_corpus(request.train, choices.towards(direction), request.encoding)
+
+    def named_by(found: Direction) -> list[Direction]:
+        alike = directions.fitting(found, known)
+        return [x for x in alike if any(a and b for a, b in zip(found, x, strict=True))]
+
+    if not known or any(choices.direction) or choices.columns:
+        return read(choices.direction)
     try:
-        reading = read_corpus(request.train, choices, request.encoding)
+        reading = read(Direction())
     except DataError:  # Such as a memory of three languages, which doesn't say which two to take.
-        return read_corpus(request.train, own, request.encoding)
-    crossed = ((reading.source_lang, init.target_lang), (reading.target_lang, init.source_lang))
-    alike = [languages.matching(theirs, [ours]) for theirs, ours in crossed if theirs and ours]
-    return read_corpus(request.train, own, request.encoding) if alike and all(alike) else reading
+        if len(known) > 1:
+            raise
+        return read(known[0])
+    turned = named_by(reading.direction.turned())
+    return read(turned[0]) if turned and not named_by(reading.direction) else reading
 
 
-def _named_set(
-    request: TrainRequest, named: CorpusSpec | None, split: str, choices: Choices
-) -> list[Entry]:
-    """The set that the user named, or else that of a data set with splits of its own."""
+def _named_sets(
+    request: TrainRequest, named: CorpusSpec | None, split: str, known: Sequence[Direction]
+) -> dict[Direction, list[Entry]]:
+    """The sets that the user named, or else those of a data set with splits of its own."""
     if named is None:
         names = tuple(name for name in request.train.data_sets if hub.find_split(name, split))
         named = CorpusSpec(names) if names else None
-    for name in named.data_sets if named else ():
+    if named is None:
+        return {}
+    for name in named.data_sets:
         if name in request.train.data_sets and not hub.find_split(name, split):
             raise DataError(f"{name} has no {split} split beside its training pairs. Name another.")
-    return read_held_out(named, choices, request.encoding, split) if named else []
-
-
-def _split(
-    request: TrainRequest,
-    corpus: ParallelCorpus,
-    valid: list[Entry],
-    test: list[Entry],
-    choices: Choices,
-) -> Splits:
-    """Leave out what cannot be trained on, and hold out the sets that were not named."""
-    corpus.filter_by_length(_CHARACTERS_PER_SUBWORD * request.training.max_length)
-    usable = len(corpus.rows())
-    if usable < _FEWEST_PAIRS:
-        reasons = "".join(f", {count} {reason}" for reason, count in corpus.left_out().items())
-        raise DataError(
-            f"{request.train} has {usable} usable pairs{reasons}. Training needs at least "
-            f"{_FEWEST_PAIRS}, and thousands to be of use."
-        )
-    first = next(corpus.read(corpus.rows()[:1]))
-    sides = (choices.source_lang or "source", choices.target_lang or "target")
-    shown = "".join(f"\n  {side}: {text[:200]}" for side, text in zip(sides, first, strict=True))
-    notes = [Note(f"Read {len(corpus.statuses):,} pairs. The first is:{shown}")]
-
-    earlier = Earlier.of(request, (choices.source_lang, choices.target_lang), corpus)
-    if request.init and not earlier:
-        notes.append(Note("The languages are new, so the first model's memory is left behind."))
-    count = min(_MOST_HELD_OUT, max(2, usable // 20))
-    for title, entries in (("validation", finished(valid)), ("test", finished(test))):
-        if shared := int(corpus.has_sources(entry.source for entry in entries).sum()):
-            text = f"{shared:,} of the {len(entries):,} {title} sources overlap the training data"
-            notes.append(Note(f"{text}, which flatters the scores on that set.", warning=True))
-    if not valid and not test and usable >= _PAIRS_FOR_A_TEST_SET:
-        test = corpus.hold_out(PairStatus.TEST, count)
-        notes.append(Note(f"Held out {len(test):,} pairs as the test set."))
-    if not valid and usable < _CORRECTIONS and earlier and earlier.can_validate:
-        valid = earlier.valid
-        text = f"All {usable} pairs are trained on, since a score from a handful is unreliable."
-        notes.append(Note(f"{text} The validation set is the first model's."))
-    elif not valid:
-        valid = corpus.hold_out(PairStatus.VALID, count)
-        notes.append(Note(f"Held out {len(valid):,} pairs as the validation set."))
-    if not valid:
-        raise DataError("All pairs have the same source. Check the order of the columns.")
-
-    rehearsal = Rehearsal()
-    if earlier:
-        rehearsal = Rehearsal.plan(earlier, corpus, valid + test, request.budget.seed)
-    if rehearsal.pairs:
-        text = f"Rehearsing {len(rehearsal.pairs):,} pairs from the first model's memory"
-        notes.append(
-            Note(
-                text
-                + f", beside {rehearsal.copies} copies of the new ones" * (rehearsal.copies > 1)
-                + "."
-            )
-        )
-    found = (
-        choices.source_lang,
-        choices.target_lang,
-        notes,
-        _identity(corpus, valid, test, choices),
-    )
-    return Splits(corpus, finished(valid), finished(test), *found, earlier, rehearsal)
-
-
-def _identity(
-    corpus: ParallelCorpus, valid: list[Entry], test: list[Entry], choices: Choices
-) -> Identity:
-    valid_pairs, test_pairs = (
-        [(normalize(entry.source), normalize(entry.target)) for entry in entries]
-        for entries in (valid, test)
-    )
+    choices = request.choices.towards(directions.common(known))
     return {
-        "--source-lang": choices.source_lang,
-        "--target-lang": choices.target_lang,
-        "training data": corpus.fingerprint,
-        "validation data": fingerprint(valid_pairs),
-        "test data": fingerprint(test_pairs or None),
+        known[0] if len(known) == 1 else reading.direction: sources.held_out(reading, named)
+        for reading in sources.read_for(known, named, choices, request.encoding, split)
     }
 
 
-def choose_subwords(request: TrainRequest, splits: Splits, resumed: Subwords | None) -> Subwords:
-    """The vocabulary belongs to this stage because the limits on length are counted in subwords."""
-    subwords = resumed or (request.init.subwords if request.init else None)
-    sample = preparing.sample_of(splits.corpus, request.tokenized)
-    if subwords is None:
-        subwords = preparing.learn_subwords(
-            splits.corpus, sample, request.model.vocabulary, request.tokenized
-        )
-    most = request.training.max_length
-    if not any(max(map(len, subwords.encode_all(pair))) <= most for pair in sample[:10_000]):
-        raise DataError(
-            f"Every pair is longer than {most} subwords. Put one sentence on each line, "
-            "or raise --training.max-length."
-        )
-    refuse_overlong(splits.valid + splits.test, subwords)
-    return subwords
+def _monolingual_files(
+    request: TrainRequest, targets: Sequence[str | None]
+) -> dict[str | None, list[Input]]:
+    """By the target language that each is in."""
+    found: dict[str | None, list[Input]] = {}
+    codes = list(dict.fromkeys(targets))
+    listed = ", ".join(code or "a language that has no name here" for code in codes)
+    for name in request.monolingual:
+        file = Input(sources.locate(name), request.encoding)
+        if corpus_reader(file) or file.suffix == ".zip" or format_of(file) != "text":
+            raise DataError(f"--monolingual takes plain text, and {file} is not. Convert it.")
+        named = named_language(file)
+        places = languages.matching(named.code, [code or "?" for code in codes]) if named else []
+        if named and not places and codes != [None]:
+            raise DataError(
+                f"{file} is named as {named.code}, but the model will translate into {listed}. "
+                "Back-translation needs text in a target language; --both-ways makes each one so."
+            )
+        if not places and len(codes) > 1:
+            raise DataError(
+                f"The model will translate into {listed}. Say which of those {file} is in by its "
+                f"ending, as in {file.name.stem}.{codes[0]}."
+            )
+        found.setdefault(codes[places[0] if places else 0], []).append(file)
+    return found
+
+
+def _lines(files: list[Input]) -> Iterator[Entry]:
+    """Each line as a pair with itself, so that the text is cleaned and kept as a corpus is."""
+    for file in files:
+        number = 0
+        for number, line in ((n, x) for n, x in enumerate(file.lines(), 1) if x.strip()):
+            yield Entry(line, line, str(file), number)
+        if not number:
+            raise DataError(f"{file} is empty. Give a file with one sentence on each line.")
+
+
+def _identity(splits: list[Splits]) -> Identity:
+    def pairs(sets: Iterator[list[Entry]]) -> list[tuple[str, str]]:
+        return [(normalize(x.source), normalize(x.target)) for entries in sets for x in entries]
+
+    first = splits[0]
+    texts = [(x.corpus.fingerprint, x.monolingual and x.monolingual.fingerprint) for x in splits]
+    is_plain = len(splits) == 1 and not first.monolingual
+    every = [*texts, *(x.direction for x in splits[1:])]
+    return {
+        "--source-lang": first.direction.source,
+        "--target-lang": first.direction.target,
+        "training data": first.corpus.fingerprint if is_plain else fingerprint(every),
+        "validation data": fingerprint(pairs(x.all_valid for x in splits)),
+        "test data": fingerprint(pairs(x.all_test for x in splits) or None),
+    }

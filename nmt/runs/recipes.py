@@ -15,14 +15,18 @@ from nmt.runs.arguments import Arguments
 
 _FOLDER = bundled("recipes")
 _SPLITS = ("train", "valid", "test")
-_FILES = (*_SPLITS, "init", "tokenizer")
+_FILES = (*_SPLITS, "init", "tokenizer", "monolingual")
 _KINDS = [
     (("model", "training", "variants"), dict, "a table"),
     ((*_FILES, "source_lang", "target_lang", "separator", "encoding"), str, "text"),
-    (("header", "tokenized", "memory"), bool, "true or false"),
+    (("header", "tokenized", "memory", "multilingual", "both_ways"), bool, "true or false"),
 ]
 # One budget replaces the other, and the user's corpus is not measured on the recipe's.
-_ALSO_OVERRIDES = {"minutes": ["epochs"], "epochs": ["minutes"], "train": ["valid", "test"]}
+_ALSO_OVERRIDES = {
+    "minutes": ["epochs"],
+    "epochs": ["minutes"],
+    "train": ["valid", "test", "monolingual"],
+}
 
 A = TypeVar("A", bound=Arguments)
 

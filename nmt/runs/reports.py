@@ -15,6 +15,7 @@ from nmt.metrics.scores import Scores, bleu, score_systems, sentence_chrf, token
 from nmt.output import refuse_overwrite, write_file
 from nmt.report.views import AttentionMap, Example, LanguageView, RunView, TranslationView
 from nmt.store.folder import CARD, LOG, REQUEST, RESULTS, Folder
+from nmt.store.run import own_results
 from nmt.text.symbols import SPACE
 
 REPORT = "report.html"
@@ -70,37 +71,50 @@ def _write(views: list[RunView], output: PathLike) -> None:
     write_file(output, render(views))
 
 
+def _split(results: Mapping[str, Any]) -> str | None:
+    return next((key for key in ("test", "valid") if key in results), None)
+
+
 def _gather(folders: list[Folder], results: Sequence[Mapping[str, Any]]) -> list[RunView]:
     names = [folder.path.resolve().name for folder in folders]
     views: list[RunView] = []
     by_test_set = defaultdict(list)
     for folder, name, facts in zip(folders, names, results, strict=True):
         request = folder.read_json(REQUEST) if folder.has(REQUEST) else {}
-        split = next((key for key in ("test", "valid") if key in facts), None)
         name = name if names.count(name) == 1 else str(folder.path)
-        common = (name, request, facts, split, folder.read_records(LOG))
+        log = folder.read_records(LOG)
         if folder.card()["kind"] == "language":
-            views.append(_language_view(LanguageModel.load(folder.path), LanguageView(*common)))
+            view = LanguageView(name, request, facts, _split(facts), log)
+            views.append(_language_view(LanguageModel.load(folder.path), view))
             continue
-        views.append(view := TranslationView(*common))
-        with folder.reading(RESULTS):
-            view.baselines = Scores(**view.measured).beside_baselines() if split else []
-        with folder.reading(file := OUTPUTS.format(split)):
-            records = folder.read_records(file)
-            rows = [(r["source"], r["reference"], r["translation"]) for r in records]
-        if rows:
-            translator = Translator.load(folder.path, device="cpu")
-            _add_examples(view, translator, rows)
-            sources, references, outputs = zip(*rows, strict=True)
-            tokenized = translator.stored.statistics.tokenized
-            tokenize = "none" if tokenized else tokenizer_for(translator.target_lang, references)
-            by_test_set[sources, references, tokenize].append((view, outputs))
+        if not _split(facts) and "directions" not in facts:
+            views.append(TranslationView(name, request, facts, None, log))
+            continue
+        for direction, translator in Translator.load(folder.path, device="cpu").each.items():
+            stored = translator.stored
+            with folder.reading(RESULTS):
+                own, own_log = (
+                    own_results(facts, direction),
+                    [own_results(x, direction) for x in log],
+                )
+                shown = TranslationView(stored.title(name), request, own, _split(own), own_log)
+                shown.baselines = Scores(**shown.measured).beside_baselines()
+            views.append(shown)
+            with folder.reading(file := stored.file(OUTPUTS.format(shown.split))):
+                records = folder.read_records(file)
+                rows = [(r["source"], r["reference"], r["translation"]) for r in records]
+            if rows:
+                _add_examples(shown, translator, rows)
+                sources, references, outputs = zip(*rows, strict=True)
+                usual = tokenizer_for(direction.target, references)
+                tokenize = "none" if stored.statistics.tokenized else usual
+                by_test_set[sources, references, tokenize].append((shown, outputs))
     for (sources, references, tokenize), members in by_test_set.items():
         systems = [outputs for _, outputs in members]
         scores = score_systems(systems, [references], tokenize, margins=True)
-        for (view, outputs), own in zip(members, scores, strict=True):
-            view.scores, view.baseline = own, members[0][0].name
-            view.by_length = bleu_by_length(sources, references, outputs, tokenize)
+        for (shown, outputs), score in zip(members, scores, strict=True):
+            shown.scores, shown.baseline = score, members[0][0].name
+            shown.by_length = bleu_by_length(sources, references, outputs, tokenize)
     return views
 
 
@@ -131,6 +145,7 @@ def _add_examples(
     for example in examples if translator.stored.config.attention else ():
         ids = subwords.encode_all([example.source, example.translation])
         if all(0 < len(side) <= _LONGEST_MAP for side in ids):
+            ids[0][:0] = translator.stored.tags
             source, target = ([subwords.pieces[i].lstrip(SPACE) for i in side] for side in ids)
             weights = translator.network.attention(*ids).tolist()
             view.maps.append(AttentionMap([*source, "</s>"], [*target, "</s>"], weights))

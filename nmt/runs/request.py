@@ -1,5 +1,6 @@
 """A request: all that a run was asked for, checked, from defaults, a recipe and flags."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, TypeVar
@@ -21,7 +22,7 @@ from nmt.machine import Machine, world_size
 from nmt.runs import recipes
 from nmt.runs.arguments import Arguments, LanguageArguments, TrainArguments
 from nmt.store.folder import Folder
-from nmt.store.translation import TranslationModel
+from nmt.store.translation import TranslationModel, read_directions
 from nmt.version import __version__
 
 S = TypeVar("S", bound=Settings)
@@ -45,12 +46,17 @@ class Request:
 
 @dataclass(frozen=True, kw_only=True)
 class TrainRequest(Request):
+    """`init` has each direction of the model that is trained further."""
+
     train: CorpusSpec
     valid: CorpusSpec | None
     test: CorpusSpec | None
     choices: Choices
     model: ModelConfig
-    init: TranslationModel | None
+    monolingual: tuple[str, ...]
+    multilingual: bool
+    both_ways: bool
+    init: tuple[TranslationModel, ...]
     init_path: Path | None
     tokenized: bool
     memory: bool
@@ -59,12 +65,18 @@ class TrainRequest(Request):
     def of(cls, given: TrainArguments, machine: Machine) -> Self:
         values = recipes.apply(given, CorpusSpec.of, given.variant)
         train, out = required(values.train, "train"), Path(required(values.out, "out"))
-        init = TranslationModel.read(Folder(values.init)) if values.init else None
+        init = read_directions(Folder(values.init)) if values.init else ()
+        training, texts = TrainingConfig.of(values.training), values.monolingual or ()
+        if training.both_directions and (texts or values.multilingual or values.both_ways):
+            raise ConfigError(
+                "--training.both-directions is for a model with one job. Leave it out, since "
+                "--both-ways and --monolingual learn the reverse direction anyway."
+            )
         return cls(
             out=out,
             encoding=values.encoding or "utf-8",
             budget=_settings(Budget, values),
-            training=TrainingConfig.of(values.training),
+            training=training,
             machine=machine,
             command=given.command("nmt train"),
             train=train,
@@ -77,11 +89,14 @@ class TrainRequest(Request):
                 values.header,
                 values.separator,
             ),
-            model=_shape(values.model, init),
+            model=_shape(values.model, init[0] if init else None),
+            monolingual=tuple(map(str, [texts] if isinstance(texts, str | os.PathLike) else texts)),
+            multilingual=bool(values.multilingual),
+            both_ways=bool(values.both_ways),
             init=init,
             init_path=Path(values.init) if values.init else None,
             memory=values.memory is not False,
-            tokenized=bool(values.tokenized or (init and init.statistics.tokenized)),
+            tokenized=bool(values.tokenized or (init and init[0].statistics.tokenized)),
         )
 
 

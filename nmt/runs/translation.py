@@ -14,9 +14,10 @@ from nmt.runs.arguments import TrainArguments
 from nmt.runs.preparing import prepare
 from nmt.runs.reports import REPORT, begin_group, write_report
 from nmt.runs.request import TrainRequest, required
+from nmt.runs.vocabulary import choose_subwords
 from nmt.store.folder import CARD, read_subwords
 from nmt.store.run import Run
-from nmt.store.translation import TranslationModel
+from nmt.store.translation import read_directions
 from nmt.text.subwords import Subwords
 
 USE_LESS = "Try a smaller --model.size, --model.vocabulary or --training.batch-tokens."
@@ -57,25 +58,28 @@ def carry_out(request: TrainRequest, listener: Listener) -> Translator:
         training, identity = request.training, reading.settings_identity(request)
         arithmetic = Arithmetic.pick(processes.device, training.precision, training.kernels)
         on_main(lambda: run.check(identity))
-        with reading.read_splits(request) as splits:
-            identity |= splits.identity
+        with reading.read_data(request) as data:
+            splits, identity = data.splits, identity | data.identity
             on_main(lambda: run.check(identity))
             if on_main(lambda: run.finished):
                 listener(Note(f"{request.out} is finished already, and is left as it is."))
             else:
                 shape, resumed = on_main(lambda: _begun(run)) or (request.model, None)
-                subwords = reading.choose_subwords(request, splits, resumed)
+                subwords = choose_subwords(request, splits, resumed)
                 on_main(lambda: run.claim(identity))
-                for note in splits.notes:
+                for note in data.notes:
                     listener(note)
-                data = prepare(request, splits, subwords, shape)
+                prepared = prepare(request, splits, subwords, shape)
                 fitter = Fitter(request, run, identity, arithmetic, processes, started, listener)
-                facts = fit_translator(fitter, request, splits, data)
+                facts = fit_translator(fitter, request, splits, prepared)
                 on_main(lambda: concluding.conclude(request, run, splits, facts, listener))
         if processes.size > 1:  # Other hosts may not see the main one's disk.
-            stored = on_main(lambda: TranslationModel.read(run))
+            models = on_main(lambda: read_directions(run))
             if not processes.is_main:
-                return Translator(stored, Machine(threads=request.machine.threads))
+                each = tuple(
+                    Translator(x, Machine(threads=request.machine.threads)) for x in models
+                )
+                return replace(each[0], branches=each if len(each) > 1 else ())
     return concluding.load(request)
 
 

@@ -14,7 +14,8 @@ from nmt.metrics.scores import HANDFUL, score_systems, tokenizer_for
 from nmt.runs.reports import OUTPUTS
 from nmt.runs.request import TrainRequest
 from nmt.store.folder import MEMORY, Folder
-from nmt.text import languages
+from nmt.store.translation import TranslationModel
+from nmt.text.directions import Direction, fitting
 from nmt.text.symbols import normalize, tidy
 
 # An epoch repeats a few new pairs, so that even a short run learns them.
@@ -28,30 +29,29 @@ _TOLERATED = 0.5  # chrF
 class Earlier:
     """What a run takes over from a model of the same languages, besides its weights.
 
-    `valid` is that model's validation set, without the sources that the new corpus has.
+    `model` is that direction of it, and `valid` its validation set, without the sources that the
+    new corpus has.
     """
 
+    model: TranslationModel
     memory: Path
     valid: list[Entry]
 
     @classmethod
-    def of(
-        cls, request: TrainRequest, sides: tuple[str | None, str | None], corpus: ParallelCorpus
-    ) -> Self | None:
-        init, path = request.init, request.init_path
-        if init is None or path is None:
+    def of(cls, request: TrainRequest, direction: Direction, corpus: ParallelCorpus) -> Self | None:
+        models, path = {model.direction: model for model in request.init}, request.init_path
+        if path is None or not (alike := fitting(direction, list(models))):
             return None
-        both = zip((init.source_lang, init.target_lang), sides, strict=True)
-        if not all(languages.matching(old, [new]) for old, new in both if old and new):
-            return None
-        folder, name = Folder(path), OUTPUTS.format("valid")
+        model = models[alike[0]]
+        folder, name = Folder(path), model.file(OUTPUTS.format("valid"))
         with folder.reading(name) as file:
             valid = [
                 Entry(str(record["source"]), str(record["reference"]), str(file), line)
                 for line, record in enumerate(folder.read_records(name), 1)
             ]
         seen = corpus.has_sources(entry.source for entry in valid)
-        return cls(path / MEMORY, [x for x, new in zip(valid, seen, strict=True) if not new])
+        valid = [entry for entry, is_new in zip(valid, seen, strict=True) if not is_new]
+        return cls(model, path / model.file(MEMORY), valid)
 
     @property
     def can_validate(self) -> bool:
@@ -81,6 +81,10 @@ class Rehearsal:
         ]
         return cls(copies, pairs) if pairs else cls()
 
+    def __str__(self) -> str:
+        beside = f", beside {self.copies} copies of the new ones" if self.copies > 1 else ""
+        return f"Rehearsing {len(self.pairs):,} pairs from the first model's memory{beside}."
+
     def defaults(self) -> dict[str, float]:
         """Large steps, or weights that fade, lose more of the old than a sample brings back."""
         if not self.pairs:
@@ -91,20 +95,19 @@ class Rehearsal:
 def before_and_after(
     tuned: Translator,
     request: TrainRequest,
-    valid: list[Entry],
+    earlier: Earlier,
     rehearsed: int,
     listener: Listener,
     translations: list[str] | None = None,
 ) -> dict[str, Any]:
     """Both models alone, on the first one's validation set, of which these are `translations`."""
-    assert request.init
-    if not valid:
+    if not (valid := earlier.valid):
         text = f"{request.init_path} has no other validation pairs to show what was forgotten."
         listener(Note(text, warning=True))
         return {"rehearsed": rehearsed}
     sources, references = [x.source for x in valid], [x.target for x in valid]
     outputs = [
-        replace(tuned, stored=request.init).translate(sources, memory=False),
+        replace(tuned, stored=earlier.model).translate(sources, memory=False),
         translations or tuned.translate(sources, memory=False),
     ]
     tokenize = "none" if request.tokenized else tokenizer_for(tuned.target_lang, references)

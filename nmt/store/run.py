@@ -12,6 +12,7 @@ from nmt.files import PathLike
 from nmt.output import remove_partials, write_file, writing
 from nmt.store.folder import CARD, FORMAT, LOG, REQUEST, RESULTS, WEIGHTS, Arrays, Folder
 from nmt.text import languages
+from nmt.text.directions import Direction
 
 LEFT_OUT = "left-out.tsv"
 CHECKPOINT = "checkpoint.safetensors"
@@ -19,6 +20,15 @@ CHECKPOINT = "checkpoint.safetensors"
 FROM_PYTHON = "PAIRS_FROM_PYTHON"
 _LOCK = ".lock"
 _TEST_DATA = "test data"
+
+
+def own_results(results: Mapping[str, Any], direction: Direction) -> dict[str, Any]:
+    """A run's results, or a record of its log, as if this had been its only direction."""
+    found = dict(results)
+    for own in found.pop("directions", ()):
+        if (own["source_lang"], own["target_lang"]) == direction:
+            found |= own
+    return found
 
 
 class Run(Folder):

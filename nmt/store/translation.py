@@ -1,8 +1,10 @@
 """A translation model as it is stored."""
 
 import math
-from dataclasses import asdict, dataclass, fields
-from typing import Self
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any, Self
+from urllib.parse import quote
 
 import numpy as np
 
@@ -13,7 +15,9 @@ from nmt.search.confidence import Calibration
 from nmt.search.ranking import Ranking
 from nmt.store import migrations
 from nmt.store.folder import CARD, TOKENIZER, WEIGHTS, Arrays, Folder, read_subwords
+from nmt.text import languages, tags
 from nmt.text.conventions import Conventions
+from nmt.text.directions import Direction
 from nmt.text.subwords import Subwords
 from nmt.text.words import KnownWords
 
@@ -34,7 +38,10 @@ class CorpusStatistics(Settings):
 
 @dataclass(frozen=True)
 class TranslationModel:
-    """`counts` says how often each subword was a target in training."""
+    """One direction of a model. If it is `one_of_several`, all share the subwords and weights.
+
+    `counts` says how often each subword was a target in training. `tags` go before each source.
+    """
 
     config: ModelConfig
     statistics: CorpusStatistics
@@ -48,76 +55,133 @@ class TranslationModel:
     weights: Arrays
     calibration: Calibration = Calibration()
     ranking: Ranking | None = None
+    tags: tuple[int, ...] = ()
+    one_of_several: bool = False
 
-    def write_all_but_weights(self, folder: Folder) -> None:
-        write_file(folder.path / TOKENIZER, self.subwords.model)
-        words = sorted(self.known.forms.values())
-        folder.write_json(_WORDS, {"capital_nouns": self.known.capital_nouns, "words": words})
-        self.write_findings(folder)
-        folder.write_arrays(_SHORTLIST, vars(self.lexicon) | {"counts": self.counts})
-        card = {"source_lang": self.source_lang, "target_lang": self.target_lang}
-        settings = {"model": self.config.as_dict(), "corpus": self.statistics.as_dict()}
-        folder.write_card("translation", card | settings, self.subwords.pieces)
+    @property
+    def direction(self) -> Direction:
+        return Direction(self.source_lang, self.target_lang)
+
+    def file(self, name: str) -> str:
+        """The name of this direction's own file of that kind."""
+        return _own_file(name, self.direction) if self.one_of_several else name
+
+    def title(self, folder: object) -> str:
+        """What messages call it."""
+        return f"{folder} ({self.direction})" if self.one_of_several else str(folder)
 
     def write_findings(self, folder: Folder) -> None:
         """What validation may change, once the weights are final."""
-        folder.write_json(_CONVENTIONS, self.conventions.as_dict())
-        ranking = self.ranking and asdict(self.ranking)
-        folder.write_json(_SEARCH, {"ranking": ranking, "confidence": asdict(self.calibration)})
+        folder.write_json(self.file(_CONVENTIONS), self.conventions.as_dict())
+        fitted = {"ranking": self.ranking and asdict(self.ranking)}
+        folder.write_json(self.file(_SEARCH), fitted | {"confidence": asdict(self.calibration)})
 
-    @classmethod
-    def read(cls, folder: Folder) -> Self:
-        """Everything is checked here, since compiled code will trust these shapes."""
-        card = folder.card("translation")
-        with folder.reading(CARD):
-            config, statistics = ModelConfig.of(card["model"]), CorpusStatistics.of(card["corpus"])
-            source, target = (card[k] and card[k].strip() for k in ("source_lang", "target_lang"))
-            shapes = weight_shapes(config)
-        subwords = read_subwords(folder)
-        with folder.reading(_SHORTLIST):
-            arrays = folder.read_arrays(_SHORTLIST)
-            lexicon, counts = Lexicon(*(arrays[f.name] for f in fields(Lexicon))), arrays["counts"]
-            rows, _ = lexicon.targets.shape
-            if not (counts.shape == (rows,) == (len(subwords),) and lexicon.targets.dtype == "u2"):
-                raise ValueError("it belongs to another vocabulary")
-            if lexicon.targets.max() >= rows or lexicon.chances.shape != lexicon.targets.shape:
-                raise ValueError("it names unknown subwords")
-        with folder.reading(_WORDS):
-            listed = folder.read_json(_WORDS)
-            words, capital_nouns = list(map(str, listed["words"])), bool(listed["capital_nouns"])
-        if card["format"] == 1:
-            conventions = migrations.conventions_of_format_1(
-                folder, subwords, words, capital_nouns, lexicon, counts
-            )
-            calibration, ranking = Calibration(), None
-        else:
-            with folder.reading(_CONVENTIONS):
-                conventions = Conventions.of(folder.read_json(_CONVENTIONS))
-            with folder.reading(_SEARCH):
-                fitted = folder.read_json(_SEARCH)
-                calibration = Calibration(**fitted["confidence"])
-                ranking = Ranking(**fitted["ranking"]) if fitted["ranking"] else None
-        known = KnownWords(words, capital_nouns, conventions.source_casing)
-        with folder.reading(WEIGHTS):
-            weights = {k: np.asarray(v, np.float32) for k, v in folder.read_arrays(WEIGHTS).items()}
-            if {name: weight.shape for name, weight in weights.items()} != shapes:
-                raise ValueError(f"its shapes are not those that {CARD} describes")
-            if not all(math.isfinite(weight.sum()) for weight in weights.values()):
-                raise ValueError("some weights are not numbers")
-        return cls(
+    def extended(self, subwords: Subwords) -> Self:
+        """With more subwords after its own. Their vectors are random, and as long as the others."""
+        more, table = len(subwords) - len(self.subwords), self.weights["embedding.weight"]
+        rows = np.random.default_rng(0).normal(0, table.std(), (more, table.shape[1]))
+        bias = self.weights["embedding.bias"]
+        embedding = {
+            "embedding.weight": np.vstack([table, rows.astype(np.float32)]),
+            "embedding.bias": np.pad(bias, (0, more), "median"),
+        }
+        return replace(
+            self,
+            config=replace(self.config, vocabulary=len(subwords)),
+            subwords=subwords,
+            lexicon=Lexicon(*(np.pad(x, ((0, more), (0, 0))) for x in vars(self.lexicon).values())),
+            counts=np.pad(self.counts, (0, more)),
+            weights=self.weights | embedding,
+        )
+
+
+def _own_file(name: str, direction: Direction) -> str:
+    """As in memory.es_gn.sqlite."""
+    stem, _, ending = name.partition(".")
+    label = "_".join(quote(languages.tag(code or ""), safe="") for code in direction)
+    return f"{stem}.{label}.{ending}"
+
+
+def write_all_but_weights(models: Sequence[TranslationModel], folder: Folder) -> None:
+    first, cards = models[0], []
+    write_file(folder.path / TOKENIZER, first.subwords.model)
+    for model in models:
+        listed = {"capital_nouns": model.known.capital_nouns}
+        folder.write_json(
+            model.file(_WORDS), listed | {"words": sorted(model.known.forms.values())}
+        )
+        model.write_findings(folder)
+        folder.write_arrays(model.file(_SHORTLIST), vars(model.lexicon) | {"counts": model.counts})
+        card = {"source_lang": model.source_lang, "target_lang": model.target_lang}
+        cards.append(card | {"corpus": model.statistics.as_dict()})
+    own: dict[str, Any] = {"directions": cards} if first.one_of_several else cards[0]
+    folder.write_card("translation", own | {"model": first.config.as_dict()}, first.subwords.pieces)
+
+
+def read_directions(folder: Folder) -> tuple[TranslationModel, ...]:
+    """Everything is checked here, since compiled code will trust these shapes."""
+    card = folder.card("translation")
+    with folder.reading(CARD):
+        config, listed = ModelConfig.of(card["model"]), {}
+        shapes = weight_shapes(config)
+        for own in card.get("directions") or [card]:
+            codes = (own[key] and own[key].strip() for key in ("source_lang", "target_lang"))
+            listed[Direction(*codes)] = CorpusStatistics.of(own["corpus"])
+    subwords = read_subwords(folder)
+    with folder.reading(WEIGHTS):
+        weights = {k: np.asarray(v, np.float32) for k, v in folder.read_arrays(WEIGHTS).items()}
+        if {name: weight.shape for name, weight in weights.items()} != shapes:
+            raise ValueError(f"its shapes are not those that {CARD} describes")
+        if not all(math.isfinite(weight.sum()) for weight in weights.values()):
+            raise ValueError("some weights are not numbers")
+    return tuple(
+        TranslationModel(
             config,
             statistics,
-            source,
-            target,
+            *direction,
             subwords,
-            known,
-            conventions,
-            lexicon,
-            counts,
-            weights,
-            calibration,
-            ranking,
+            weights=weights,
+            tags=tags.for_target(subwords, direction.target),
+            one_of_several=len(listed) > 1,
+            **_read_own(folder, card["format"], subwords, direction if len(listed) > 1 else None),
         )
+        for direction, statistics in listed.items()
+    )
+
+
+def _read_own(
+    folder: Folder, version: int, subwords: Subwords, direction: Direction | None
+) -> dict[str, Any]:
+    """The fields that each direction has its own files for."""
+    shortlist, word_list, rules, search = (
+        _own_file(name, direction) if direction else name
+        for name in (_SHORTLIST, _WORDS, _CONVENTIONS, _SEARCH)
+    )
+    with folder.reading(shortlist):
+        arrays = folder.read_arrays(shortlist)
+        lexicon, counts = Lexicon(*(arrays[f.name] for f in fields(Lexicon))), arrays["counts"]
+        rows, _ = lexicon.targets.shape
+        if not (counts.shape == (rows,) == (len(subwords),) and lexicon.targets.dtype == "u2"):
+            raise ValueError("it belongs to another vocabulary")
+        if lexicon.targets.max() >= rows or lexicon.chances.shape != lexicon.targets.shape:
+            raise ValueError("it names unknown subwords")
+    with folder.reading(word_list):
+        listed = folder.read_json(word_list)
+        words, capital_nouns = list(map(str, listed["words"])), bool(listed["capital_nouns"])
+    found: dict[str, Any] = {"lexicon": lexicon, "counts": counts}
+    if version == 1:
+        conventions = migrations.conventions_of_format_1(
+            folder, subwords, words, capital_nouns, lexicon, counts
+        )
+    else:
+        with folder.reading(rules):
+            conventions = Conventions.of(folder.read_json(rules))
+        with folder.reading(search):
+            fitted = folder.read_json(search)
+            found["calibration"] = Calibration(**fitted["confidence"])
+            found["ranking"] = Ranking(**fitted["ranking"]) if fitted["ranking"] else None
+    known = KnownWords(words, capital_nouns, conventions.source_casing)
+    return found | {"known": known, "conventions": conventions}
 
 
 def weight_shapes(config: ModelConfig) -> dict[str, tuple[int, ...]]:

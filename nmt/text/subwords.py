@@ -3,8 +3,9 @@
 import io
 import math
 import re
+import struct
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Self
 
@@ -16,6 +17,7 @@ from nmt.text.symbols import BOS, EOS, FIRST_BYTE, FIRST_PIECE, PAD, SLOTS, SPAC
 _MOST_CHARACTERS = 6000
 # What byte pieces can spell and no output should hold.
 _BROKEN = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ufffd]")
+_NORMAL, _CONTROL = 1, 3  # The kinds of piece in sentencepiece_model.proto.
 
 
 def vocabulary_size(characters: int) -> int:
@@ -64,6 +66,31 @@ class Subwords:
         )
         return cls(model.getvalue())
 
+    def with_tags(self, tags: Iterable[str]) -> "Subwords":
+        """Those that it lacks are added at the end."""
+        return self._with([tag for tag in dict.fromkeys(tags) if tag not in self.tags], _CONTROL)
+
+    def with_characters_of(self, other: "Subwords") -> "Subwords":
+        """Adds the other's subwords that have a new character. Text with none is cut as before."""
+        new = other.alphabet - self.alphabet
+        return self._with([x for x in other.pieces[FIRST_PIECE:] if new.intersection(x)], _NORMAL)
+
+    def _with(self, pieces: Sequence[str], kind: int) -> "Subwords":
+        """A model is a protocol buffer, so a piece that is written after it joins its list.
+
+        sentencepiece's own classes for this need the very protobuf release that built them.
+        """
+
+        def first_field(data: bytes) -> bytes:
+            return bytes([0x0A, len(data) & 0x7F | 0x80, len(data) >> 7]) + data
+
+        # A lower score is merged later. 0x15 and 0x18 begin the fields of the score and the kind.
+        added = (
+            first_field(first_field(piece.encode()) + struct.pack("<BfBB", 0x15, -rank, 0x18, kind))
+            for rank, piece in enumerate(pieces, len(self))
+        )
+        return Subwords(self.model + b"".join(added)) if pieces else self
+
     def __len__(self) -> int:
         return len(self._processor)
 
@@ -75,14 +102,20 @@ class Subwords:
         return self._processor.id_to_piece(list(range(len(self))))
 
     @cached_property
+    def tags(self) -> dict[str, int]:
+        """The ids of the tokens of tags.py. No other piece has a space."""
+        return {piece: i for i, piece in enumerate(self.pieces) if " " in piece}
+
+    @cached_property
     def alphabet(self) -> set[str]:
         """The characters that have subwords of their own."""
-        return set("".join(self.pieces[FIRST_PIECE:])) - {SPACE}
+        return set("".join(x for x in self.pieces[FIRST_PIECE:] if x not in self.tags)) - {SPACE}
 
     @cached_property
     def banned_ids(self) -> list[int]:
-        """The ids that are never output: markers, and bytes that are control characters."""
-        return [PAD, UNK, BOS, *(FIRST_BYTE + byte for byte in (*range(0x21), 0x7F))]
+        """The ids that are never output: markers, tags, and bytes that are control characters."""
+        controls = (FIRST_BYTE + byte for byte in (*range(0x21), 0x7F))
+        return [PAD, UNK, BOS, *controls, *self.tags.values()]
 
     def encode(self, text: str) -> list[int]:
         """Ids of text that is in normal form."""

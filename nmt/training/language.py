@@ -34,7 +34,6 @@ def fill_defaults(config: TrainingConfig, tokens: int, vocabulary: int) -> Train
     return config.filled(
         batch_tokens=min(2048, max(128, tokens // 50)),
         learning_rate=8e-3,
-        weight_decay=0.1,
         dropout_limit=0.25,
         label_smoothing=0.0,
         softmax_sample=1000 if vocabulary > 3000 else 0,
@@ -92,6 +91,9 @@ class LanguageTask:
     def dropout(self, epoch: float) -> float:
         """More can be learned by heart with each pass."""
         return 0.15 * epoch**0.5
+
+    def weight_decay(self, epochs: float) -> float:
+        return 0.1
 
     def validate(self) -> ValidationResult:
         rows = 1 + int(self._valid.lengths.sum()) // _TOKENS_PER_VALIDATION_ROW

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -131,7 +132,14 @@ class Trainer:
             at.best = result.merit
             self.run.write_weights({k: v.cpu().numpy() for k, v in model.state_dict().items()})
         epoch, seconds = self.stepper.epoch(at.step), self.schedule.elapsed()
-        record = {"step": at.step, "epoch": epoch, "seconds": seconds, "loss": self._loss()}
+        record: dict[str, Any] = {
+            "step": at.step,
+            "epoch": epoch,
+            "seconds": seconds,
+            "loss": self._loss(),
+        }
+        record["weight_decay"] = self.stepper.weight_decay(at.step, at.fraction)
+        record |= {"directions": result.directions} if result.directions else {}
         at.log.append(record | result.scores | {"best": best})
         self.run.write_log(at.log)
         self.listener(Validation(at.step, epoch, seconds, result.scores, best, result.samples))

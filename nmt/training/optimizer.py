@@ -1,6 +1,7 @@
 """Muon for the weight matrices, and AdamW for everything else."""
 
 from collections import defaultdict
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -47,8 +48,8 @@ class Optimizer:
     """Muon (Jordan et al., 2024) steps along the orthogonalised momentum of each matrix."""
 
     def __init__(self, model: nn.Module, config: TrainingConfig, arithmetic: Arithmetic) -> None:
-        assert config.learning_rate and config.weight_decay is not None
-        self.rate, self.decay = config.learning_rate, config.weight_decay
+        assert config.learning_rate
+        self.rate = config.learning_rate
         self._products = arithmetic.batch_products()
         self.parameters = dict(model.named_parameters())
         muon = config.optimizer == "muon"
@@ -58,19 +59,20 @@ class Optimizer:
             if muon and p.dim() == 2 and not name.startswith("embedding")
         }
         rest = [p for name, p in self.parameters.items() if name not in self.momenta]
-        groups = [
-            {"params": [p for p in rest if p.dim() == 2], "weight_decay": self.decay},
+        groups: list[dict[str, Any]] = [
+            {"params": [p for p in rest if p.dim() == 2]},
             {"params": [p for p in rest if p.dim() < 2], "weight_decay": 0.0},
         ]
         self.adam_rate = self.rate * 1.25 if muon else self.rate
         self.adam = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
 
     @torch.no_grad()
-    def step(self, share: float) -> None:
+    def step(self, share: float, decay: float) -> None:
         """Apply and clear the gradients, at this share of the peak learning rate."""
         nn.utils.clip_grad_norm_(self.parameters.values(), 1.0, foreach=True)
         for group in self.adam.param_groups:
             group["lr"] = self.adam_rate * share
+        self.adam.param_groups[0]["weight_decay"] = decay
         self.adam.step()
         rate = self.rate * share
         by_shape = defaultdict(list)
@@ -79,7 +81,7 @@ class Optimizer:
             if weight.grad is not None:
                 momentum.lerp_(weight.grad, 1 - _MOMENTUM)
                 ahead = weight.grad.lerp_(momentum, _MOMENTUM)
-                weight.mul_(1 - rate * self.decay)
+                weight.mul_(1 - rate * decay)
                 for part, update in zip(_blocks(weight), _blocks(ahead), strict=True):
                     by_shape[part.shape, part.stride(1) == 1].append((part, update))
         for (shape, by_rows), pairs in by_shape.items():

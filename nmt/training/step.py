@@ -70,6 +70,13 @@ class Stepper:
         assert self.config.dropout_limit is not None
         return min(self.config.dropout_limit, self.task.dropout(self.epoch(step)))
 
+    def weight_decay(self, step: int, fraction: float) -> float:
+        """A run on the clock tells from its pace how many epochs it will have."""
+        if self.config.weight_decay is not None:
+            return self.config.weight_decay
+        batches = self._batches or self._batches_before(step) / max(fraction, 1e-9)
+        return self.task.weight_decay(batches / len(self.task))
+
     def update(self, step: int, fraction: float) -> tuple[Tensor, int]:
         """Gives this process's estimate of the loss per token, and the tokens of all processes."""
         config, model = self.config, self.task.model
@@ -89,7 +96,7 @@ class Stepper:
                 loss = self._loss(batch, random) * (self.processes.size / tokens)
                 loss.backward()
             total += loss.detach()
-        self.optimizer.step(rate_share(step, fraction))
+        self.optimizer.step(rate_share(step, fraction), self.weight_decay(step, fraction))
         return total, tokens
 
     def _loss(self, batch: Batch, random: np.random.Generator) -> Tensor:

@@ -1,7 +1,7 @@
 """What the training loop needs from a translator or a language model."""
 
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -21,11 +21,15 @@ class Batch:
 
 @dataclass(frozen=True)
 class ValidationResult:
-    """Scores on the validation set. The model with the highest `merit` is kept, or the latest."""
+    """Scores on the validation set. The model with the highest `merit` is kept, or the latest.
+
+    With several `directions`, each one's scores are there, and `scores` are their means.
+    """
 
     scores: dict[str, float]
     merit: float | None
     samples: list[tuple[str, str]] = field(default_factory=list)
+    directions: list[dict[str, Any]] = field(default_factory=list)
 
 
 class Task(Protocol):
@@ -47,6 +51,9 @@ class Task(Protocol):
 
     def dropout(self, epoch: float) -> float:
         """The rate to use, up to a limit, when the user has set none."""
+
+    def weight_decay(self, epochs: float) -> float:
+        """For a run of about so many epochs, when the user has set none."""
 
     def validate(self) -> ValidationResult: ...
 

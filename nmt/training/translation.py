@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -10,21 +10,14 @@ from torch import Tensor
 
 from nmt.config import TrainingConfig
 from nmt.corpus.augment import SubwordDropout
-from nmt.corpus.batching import Batches
+from nmt.corpus.mixture import Examples, Mixture, copies, epoch_tokens
 from nmt.corpus.store import Sentences
-from nmt.formats.base import Pair
-from nmt.inference import searches
-from nmt.metrics.perplexity import Likelihood
-from nmt.metrics.scores import bleu
-from nmt.models.scoring import TranslationNetwork
 from nmt.models.seq2seq import Seq2Seq
-from nmt.search.beam import BeamSearch
 from nmt.store.translation import TranslationModel
-from nmt.text.cutting import CutOptions
-from nmt.text.symbols import BOS, EOS, normalize
+from nmt.text.symbols import BOS, EOS
+from nmt.training.backtranslation import BackTranslation, Monolingual
 from nmt.training.task import Batch, ValidationResult
-
-_SAMPLES = 3
+from nmt.training.validation import Validator, current_search
 
 
 def default_epochs(tokens: int, rehearsing: bool = False) -> int:
@@ -33,19 +26,12 @@ def default_epochs(tokens: int, rehearsing: bool = False) -> int:
 
 
 def fill_defaults(
-    config: TrainingConfig, tokens: int, vocabulary: int, tuning: bool, epochs: int | None = None
+    config: TrainingConfig, tokens: int, vocabulary: int, tuning: bool
 ) -> TrainingConfig:
     """`tokens` is the size of an epoch. `tuning` means that a trained model is carried on."""
-    batch = config.batch_tokens or min(
-        1536 if tokens < 5_000_000 else 4096, max(256, tokens // 100)
-    )
-    # At the usual rate, what a weight has learned fades over two or three epochs. A long run has
-    # time to learn by heart, and does better if it forgets twice as fast.
-    fading = 100 if (epochs or 0) >= 16 else 50
     return config.filled(
-        batch_tokens=batch,
+        batch_tokens=min(1536 if tokens < 5_000_000 else 4096, max(256, tokens // 100)),
         learning_rate=8e-3 / (4 if tuning else 1),
-        weight_decay=round(min(0.3, max(0.02, fading * batch * config.accumulate / tokens)), 3),
         dropout_limit=0.15,
         label_smoothing=0.1,
         softmax_sample=1000 if vocabulary > 2000 else 0,
@@ -54,32 +40,70 @@ def fill_defaults(
     )
 
 
+def default_decay(updates_per_epoch: float, epochs: float) -> float:
+    """At the usual rate, what a weight has learned fades over two or three epochs. A long run has
+    time to learn by heart, and does better if it forgets twice as fast.
+    """
+    fading = float(np.interp(epochs, (12, 16), (50, 100)))
+    return round(min(0.3, max(0.02, fading / updates_per_epoch)), 3)
+
+
 class TranslationTask:
+    """`carried` counts the batches that each stream of back-translation has given."""
+
     def __init__(
         self,
-        stored: TranslationModel,
         model: Seq2Seq,
-        sides: tuple[Sentences, Sentences],
-        valid: Sequence[Pair],
-        tokenize: str,
+        directions: Sequence[TranslationModel],
+        examples: Sequence[Examples],
+        texts: Sequence[Monolingual],
+        validator: Validator,
         config: TrainingConfig,
         seed: int,
-        keeps_last: bool,
     ) -> None:
         assert config.batch_tokens
-        self.stored, self.model, self.sides, self.config = stored, model, sides, config
-        self.counts = stored.counts
-        self.carried: list[Tensor] = []
-        self._valid = [[normalize(text) for text in side] for side in zip(*valid, strict=True)]
-        self._tokenize, self._keeps_last = tokenize, keeps_last
-        self._batches = Batches(sides[1].lengths, config.batch_tokens, seed, sides[0].lengths)
-        self._splitter = SubwordDropout(stored.subwords) if config.subword_dropout else None
+        self.model, self.config, self._validator = model, config, validator
+        shown = zip(directions, copies(examples), strict=True)
+        self.counts = np.sum([own.counts * times for own, times in shown], 0).astype(np.int64)
+        self.counts += sum(own.reverse.counts for own in texts if own.taught)
+        self._real, self._tokens = (
+            Mixture(examples, config.batch_tokens, seed),
+            epoch_tokens(examples),
+        )
+        self._more = BackTranslation(
+            texts, partial(current_search, model), config.batch_tokens, seed
+        )
+        self.carried = [torch.zeros(len(self._more), dtype=torch.int64)] if texts else []
+        self._splitter = SubwordDropout(directions[0].subwords) if config.subword_dropout else None
+        # An epoch has each real pair once, whatever else is shown beside it.
+        shares = [self._shares(fraction)[-1] for fraction in np.arange(0.025, 1, 0.05)]
+        self._batches = round(len(self._real) / float(np.mean(shares)))
 
     def __len__(self) -> int:
-        return len(self._batches)
+        return self._batches
+
+    def _shares(self, fraction: float) -> np.ndarray:
+        """Of the batches: each further stream's, and then that of the real pairs."""
+        weights = np.array([*self._more.weights(fraction), self._tokens], float)
+        return weights / weights.sum()
+
+    def _next(
+        self, index: int, fraction: float, random: np.random.Generator
+    ) -> tuple[Sentences, Sentences]:
+        if not self.carried:
+            return self._real[index]
+        (taken,) = self.carried
+        stream = int(random.choice(len(taken) + 1, p=self._shares(fraction)))
+        if stream == len(taken):
+            return self._real[index - int(taken.sum())]
+        taken[stream] += 1
+        self.model.eval()
+        sides = self._more.batch(stream, int(taken[stream]) - 1)
+        self.model.train()
+        return sides
 
     def batch(self, index: int, fraction: float, random: np.random.Generator) -> Batch:
-        source, target = (side.select(self._batches[index]) for side in self.sides)
+        source, target = self._next(index, fraction, random)
         if fraction < (self.config.both_directions or 0) and random.random() < 0.5:
             source, target = target, source
         if self._splitter and self.config.subword_dropout:
@@ -93,26 +117,10 @@ class TranslationTask:
         """Nothing can be learned by heart in a first pass, and more can with each further one."""
         return 0.05 * epoch
 
+    def weight_decay(self, epochs: float) -> float:
+        assert self.config.batch_tokens
+        update = self.config.batch_tokens * self.config.accumulate
+        return default_decay(self._tokens / update, epochs)
+
     def validate(self) -> ValidationResult:
-        """Greedy BLEU is noisy and perplexity is not the goal, so the merit weighs both."""
-        stored, network = self.stored, TranslationNetwork(self.model)
-        sources, targets = self._valid
-        encoded = [Sentences.of(stored.subwords.encode_all(side)) for side in self._valid]
-        tokens = encoded[1].lengths.sum() + len(targets)
-        perplexity = Likelihood.of(network.log_probs(*encoded).sum(), tokens, targets).perplexity
-        search = None
-        if network.device.type == "cpu":
-            weights = {name: weight.numpy() for name, weight in self.model.state_dict().items()}
-            search = searches.compiled_search(
-                replace(stored, weights=weights), torch.get_num_threads()
-            )
-        pipeline = searches.pipeline(stored, search or BeamSearch(network, searches.rules(stored)))
-        outputs = [
-            best.text
-            for best, *_ in pipeline.run(sources, 1, 1, CutOptions(stored.statistics.tokenized))
-        ]
-        score = bleu(outputs, targets, self._tokenize)
-        samples = list(zip(sources, outputs, strict=True))[:: max(1, len(sources) // _SAMPLES)]
-        scores = {"perplexity": perplexity, "bleu": score}
-        merit = None if self._keeps_last else score - 10 * math.log(perplexity)
-        return ValidationResult(scores, merit, samples[:_SAMPLES])
+        return self._validator.validate(self.model)

@@ -21,9 +21,19 @@ def test_dropout_grows_to_its_limit_unless_it_is_fixed(
     assert (rates[0], rates[-1]) == (first, last)
 
 
-@pytest.mark.parametrize(
-    ("given", "epochs", "decay"), [(None, None, 0.1), (None, 15, 0.1), (None, 16, 0.2), (0, 16, 0)]
-)
-def test_a_long_run_decays_its_weights_faster(given, epochs, decay):
-    config = TrainingConfig(batch_tokens=1000, weight_decay=given)
-    assert translation.fill_defaults(config, 500_000, 4000, False, epochs).weight_decay == decay
+@pytest.mark.parametrize(("epochs", "decay"), [(1, 0.1), (12, 0.1), (14, 0.15), (40, 0.2)])
+def test_a_long_run_decays_its_weights_faster(epochs, decay):
+    assert translation.default_decay(500, epochs) == decay
+
+
+@pytest.mark.parametrize(("given", "decay"), [(None, 0.2), (0, 0)])
+def test_a_run_on_the_clock_decays_as_one_of_as_many_epochs(given, decay):
+    class Task(list):
+        def weight_decay(self, epochs):
+            return translation.default_decay(len(self), epochs)
+
+    stepper = step.Stepper.__new__(step.Stepper)
+    stepper.task, stepper.config = Task(range(500)), TrainingConfig(weight_decay=given)
+    for batches in (20 * 500, None):
+        vars(stepper)["_batches"] = batches
+        assert stepper.weight_decay(1000, 0.1) == decay
