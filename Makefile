@@ -30,7 +30,7 @@ test-slow: .venv/installed-dev
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python build/lowest
 	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct \
 		--editable . 'html5lib>=1.1' 'hypothesis>=6.100' 'pytest>=8' 'pytest-xdist>=3.5' \
-		'python-docx>=1.1'
+		'python-docx>=1.1' 'deep-translator>=1.11.4' 'playwright>=1.50' 'translate>=3.8.1'
 	build/lowest/bin/pytest $(PARALLEL)
 
 # The torch release that the documented figures were measured with.

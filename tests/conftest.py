@@ -64,6 +64,15 @@ def model(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def reverse_model(tmp_path_factory):
+    """A poorer one, from English to German."""
+    folder = tmp_path_factory.mktemp("reverse")
+    files = write_pairs(folder / "train", PAIRS[100:700])[::-1]
+    nmt.train(files, folder / "en-de", epochs=2, memory=False, model={"size": 32})
+    return folder / "en-de"
+
+
+@pytest.fixture(scope="session")
 def translator(model):
     return nmt.Translator.load(model)
 

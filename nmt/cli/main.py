@@ -3,8 +3,9 @@
 import os
 import sys
 from collections.abc import Sequence
+from typing import Any
 
-from nmt.cli import demo, evaluate, lm, memory, report, score, train, translate
+from nmt.cli import demo, evaluate, lm, memory, report, score, serve, train, translate
 from nmt.cli.display import say
 from nmt.cli.options import Parser
 from nmt.cli.process import clean_termination, standard_streams
@@ -18,13 +19,14 @@ def parser() -> Parser:
     root = Parser(prog="nmt", description="Train, run and measure recurrent translators.")
     root.add_argument("--version", action="version", version=f"nmt {__version__}")
     commands = root.commands()
-    for module in (demo, train, translate, memory, evaluate, score, report, lm):
+    for module in (demo, train, translate, serve, memory, evaluate, score, report, lm):
         module.register(commands)
     return root
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and give its exit status."""
+    arguments: dict[str, Any] = {}
     try:
         arguments = vars(parser().parse(argv))
         with needing_memory("Close other programs, or give a smaller input."):
@@ -36,7 +38,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             say(f"nmt: error: {error}")
         return 2
     except KeyboardInterrupt:
-        say("nmt: interrupted. Training resumes if its command is repeated.")
+        say(
+            "nmt: interrupted."
+            + " Training resumes if its command is repeated." * ("out" in arguments)
+        )
         return 130
     except BrokenPipeError:
         # The reader of the results has what it wanted, as with `| head`. Progress never raises

@@ -12,6 +12,8 @@ from nmt.memory.recall import Recall
 from nmt.output import replacing
 from nmt.search.pipeline import Pipeline
 from nmt.text.cutting import CutOptions
+from nmt.text.glossary import Glossary
+from nmt.text.segments import Recalled
 from nmt.text.translation import Match, Translation
 
 # A match that is less alike than this is no help to a reviewer.
@@ -38,16 +40,29 @@ def translate(
         whole = [recall.whole(message) for message in messages]
         rest = [text for text, found in zip(texts, whole, strict=True) if not found]
         searched = iter(pipeline.run(rest, beam, nbest, replace(options, recall=recall.part)))
-    results = [
-        [Translation(x.text, origin="memory", confidence=x.confidence)] if x else next(searched)
-        for x in whole
-    ]
+    results = [[_from_memory(found)] if found else next(searched) for found in whole]
     if nbest > 1:  # The model's own follow as alternatives.
         rows = [i for i, found in enumerate(results) if found[0].origin == "memory"]
         others = pipeline.run([texts[i] for i in rows], beam, nbest, options)
         for i, own in zip(rows, others, strict=True):
             results[i] += [x for x in own if x.text != results[i][0].text][: nbest - 1]
     return results
+
+
+def approved(
+    memory: Path | None, texts: Sequence[str], glossary: Glossary | None
+) -> dict[str, Translation]:
+    """Those of these texts that the memory has whole, with their line breaks."""
+    with database.reading(memory if texts else None) as connection:
+        if connection is None:
+            return {}
+        recall = Recall(connection, texts, glossary, document=True)
+        found = {text: recall.whole(Message(text)) for text in texts}
+    return {text: _from_memory(own) for text, own in found.items() if own}
+
+
+def _from_memory(found: Recalled) -> Translation:
+    return Translation(found.text, origin="memory", confidence=found.confidence)
 
 
 def matches_to_show(memory: Path | None, texts: Sequence[str]) -> list[Match | None]:

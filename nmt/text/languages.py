@@ -69,6 +69,14 @@ def standard(code: str) -> str | None:
     return standardize_tag(own) if _CODE.fullmatch(own) else None
 
 
+def name(code: str) -> str:
+    """In English. A language that has none is called by its code."""
+    from langcodes import Language
+
+    language = Language.get(own) if (own := standard(code)) else None
+    return language.display_name() if language and language.is_valid() else code
+
+
 def script(code: str) -> str | None:
     """The one that the tag names, or else its language's usual one there, as Hant for zh-TW."""
     from langcodes import Language

@@ -1,0 +1,1 @@
+"""LibreTranslate's protocol, and a page, in front of `inference/`."""
