@@ -148,7 +148,7 @@ def main():
             rate = max(asyncio.run(crowd(port, sources, expected, 5 * len(sources))) for _ in "123")
             alone = 5 * len(sources) / seconds
             print(
-                f"{CLIENTS} clients: {rate:,.0f} a second, {rate / alone:.0%} of a file's {alone:,.0f}"
+                f"{CLIENTS} clients: {rate:,.0f}/s, {rate / alone:.0%} of a file's {alone:,.0f}/s"
             )
             sizes = []
             for _ in range(5):

@@ -30,8 +30,9 @@ class Entry:
 def entries() -> dict[str, Entry]:
     found = {}
     for folder, corpus in tomllib.loads(_CATALOGUE.read_text("utf-8")).items():
-        for name, sha256 in corpus["files"].items():
-            url = corpus["address"] + name if "address" in corpus else None
+        for name, pinned in corpus["files"].items():
+            sha256, path = (pinned, name) if isinstance(pinned, str) else pinned
+            url = corpus["address"] + path if "address" in corpus else None
             found[f"{folder}/{name}"] = Entry(url, sha256 or None, corpus.get("page"))
     return found
 

@@ -16,7 +16,7 @@ from starlette.routing import Route
 from nmt.errors import ConfigError, DataError, NmtError
 from nmt.events import Listener, Note
 from nmt.inference.offering import ENDINGS, Offer, Offering
-from nmt.server import parameters
+from nmt.server import parameters, weblate
 from nmt.server.documents import Documents, plain_name
 from nmt.server.lanes import Batcher, Lane, Places
 from nmt.server.parameters import Parameters, Refusal
@@ -129,7 +129,20 @@ class Service:
 
     async def _translate(self, request: Request) -> dict[str, Any]:
         given = await self._admitted(request)
-        texts, (offers, detects) = given.texts("q"), self._offers(given)
+        texts = given.texts("q")
+        if not weblate.is_asking(request):
+            columns = await self._translations(given, texts)
+        elif weblate.is_checking(given) and ("en", "de") not in self._offering.offers:
+            columns = {"translatedText": texts}
+        else:
+            columns = await self._translations(given, list(map(weblate.with_placeholders, texts)))
+            columns["translatedText"] = list(map(weblate.as_sent, columns["translatedText"]))
+        is_list = isinstance(given.values["q"], list)
+        return {name: column if is_list else column[0] for name, column in columns.items()}
+
+    async def _translations(self, given: Parameters, texts: list[str]) -> dict[str, list[Any]]:
+        """Each key of the answer, with a value for each text."""
+        offers, detects = self._offers(given)
         kind, alternatives = (
             given.word("format", "text"),
             given.count("alternatives", _MOST_ALTERNATIVES),
@@ -164,8 +177,7 @@ class Service:
                 ]
         if not alternatives:
             del columns["alternatives"]
-        is_list = isinstance(given.values["q"], list)
-        return {name: column if is_list else column[0] for name, column in columns.items()}
+        return columns
 
     async def _list_languages(self, request: Request) -> list[dict[str, Any]]:
         """libretranslatepy 2.1.1 asks with a POST."""

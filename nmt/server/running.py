@@ -8,17 +8,18 @@ import sys
 from collections.abc import Sequence
 
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from nmt.config import check_number
 from nmt.errors import ConfigError
 from nmt.events import Listener, Note
 from nmt.files import PathLike
 from nmt.inference.offering import Offering
+from nmt.machine import Machine, available_threads
 from nmt.server.guard import Guard, checked_origin
 from nmt.server.routes import Service
 
-# The request line counts too, and some clients put their text there.
-_MOST_HEADER_BYTES = 1 << 18
+_MOST_HEADER_BYTES = 1 << 17
 # How long a thread may keep Python to itself. At the usual 5 ms, a short request would wait that
 # long, again and again, for the thread that reads a document.
 _TURN_SECONDS = 0.0003
@@ -37,14 +38,16 @@ def serve(
     listener: Listener,
 ) -> None:
     """Returns after SIGTERM, once what is in flight is done."""
+    threads = Machine(threads=threads).threads or available_threads()
     allowed = list(map(checked_origin, origins))
     with _bound(host, port, bool(key)) as door:
         address, port = door.getsockname()[:2]
-        service = Service(Offering(models, glossary, threads, listener), key, learn, listener)
+        # Two batches are searched at once, and a document leaves cores to short requests.
+        offering = Offering(models, glossary, (threads + 1) // 2, listener)
+        service = Service(offering, key, learn, listener)
         config = uvicorn.Config(
             Guard(service.application(), allowed, _is_loopback(address)),
-            http="h11",  # Unlike httptools, it limits the size of the headers.
-            h11_max_incomplete_event_size=_MOST_HEADER_BYTES,
+            http=_Protocol,
             ws="none",
             lifespan="off",
             log_config=None,
@@ -58,6 +61,32 @@ def serve(
         # uvicorn sends itself the signal again when it has finished.
         signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
         server.run([door])
+
+
+class _Protocol(HttpToolsProtocol):
+    """httptools is the quicker of uvicorn's parsers, but sets no limit to a request's headers."""
+
+    _header_bytes: int | None = None
+
+    def on_message_begin(self) -> None:
+        self._header_bytes = 0
+        super().on_message_begin()
+
+    def on_headers_complete(self) -> None:
+        self._header_bytes = None
+        super().on_headers_complete()
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        if self._header_bytes is not None and not self.transport.is_closing():
+            self._header_bytes += len(data)
+            if self._header_bytes > _MOST_HEADER_BYTES:
+                self.send_400_response("")
+
+    def send_400_response(self, msg: str) -> None:
+        super().send_400_response(
+            '{"error": "The request is not HTTP, or its address or headers are too long."}'
+        )
 
 
 class _Server(uvicorn.Server):

@@ -84,7 +84,10 @@ def test_a_data_set_brings_its_own_splits(tmp_path, monkeypatch):
 def test_held_out_pairs_share_no_source_with_training(tmp_path):
     again = [(source.upper().rstrip("."), "Another " + target) for source, target in PAIRS[:300]]
     corpus = ParallelCorpus((Entry(*pair, "x", 1) for pair in PAIRS[:300] + again), tmp_path)
-    held = corpus.hold_out(PairStatus.TEST, 20) + corpus.hold_out(PairStatus.VALID, 20)
+    held = []
+    for status in (PairStatus.TEST, PairStatus.VALID):
+        corpus.hold_out(status, 20)
+        held += corpus.entries(corpus.rows(status))
     keys = {source_key(source) for source, *_ in held}
     assert len(keys) == 40
     assert keys.isdisjoint(source_key(source) for source, _ in corpus.read(corpus.rows()))

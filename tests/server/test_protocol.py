@@ -44,6 +44,25 @@ def test_real_clients(both, translator, monkeypatch):
     assert third.translate(source) == expected
 
 
+def test_weblate_can_check_its_settings_though_english_to_german_is_not_served(server):
+    def ask(text, agent):
+        body = json.dumps({"api_key": "", "q": [text], "source": "en", "target": "de"})
+        return server.send("POST", "/translate", body, user_agent=agent)
+
+    assert ask("test", "Weblate/5.14.3").body == {"translatedText": ["test"]}
+    assert ask("Save", "Weblate/5.14.3").status == ask("test", "curl").status == 400
+
+
+def test_weblates_stand_ins_are_placeholders_to_the_model_and_the_memory(folder):
+    nmt.Translator.load(folder).learn([("%(name)s löschen", "Delete %(name)s")])
+    body = json.dumps({"q": ["[X0X] löschen", "[X0X] sieht den Hund[X21X]."], **DE_EN})
+    with Server(folder) as own:
+        answer = own.send("POST", "/translate", body, user_agent="Weblate/5.14.3").body
+    recalled, translated = answer["translatedText"]
+    assert recalled == "Delete [X0X]"
+    assert translated.count("[X0X]") == translated.count("[X21X]") == translated.count("dog") == 1
+
+
 def test_parameters_come_as_json_a_form_or_a_query(server, translator):
     text = "Der Hund & die Katze + 100% „müde“?"
     form, expected = urlencode({"q": text, **DE_EN}), {"translatedText": translator.translate(text)}

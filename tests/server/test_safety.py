@@ -117,6 +117,12 @@ def test_an_upload_is_refused_by_its_length_before_it_is_sent(server):
     connection.close()
 
 
+def test_headers_that_never_end_are_refused(server):
+    with socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:
+        connection.sendall(b"POST /translate HTTP/1.1\r\nX: ".ljust((1 << 17) + 1, b"x"))
+        assert connection.recv(1000).startswith(b"HTTP/1.1 400")
+
+
 def test_a_download_has_a_secret_name_and_a_short_life(monkeypatch):
     monkeypatch.setattr(documents, "LIFE_SECONDS", 0.01)
 

@@ -102,7 +102,7 @@ function describe(model) {
     parts.push(`On its ${set} it scores ${scores(model)}.`);
   }
   if (model.exact !== null) {
-    parts.push(`${Math.round(100 * model.exact)}% of those translations needed no edit.`);
+    parts.push(`${Math.round(100 * model.exact)}% of those translations were word for word a person's.`);
   }
   if (model.baselines?.copy) parts.push(`Copying the source scores ${scores(model.baselines.copy)}.`);
   if (model.note) parts.push(model.note);
@@ -211,8 +211,8 @@ function verdict({ origin, confidence, doubtful }) {
   }
   const kind = doubtful ? "doubtful" : "";
   if (origin === "copied") return [kind, doubtful ? "Check: copied as it is" : "Copied as it is"];
-  const chance = `${Math.floor(100 * confidence)}% likely to need no edit`;
-  return [kind, doubtful ? `Check: ${chance}` : chance];
+  const share = `${Math.floor(100 * confidence)}%`;
+  return [kind, doubtful ? `Check: confidence ${share}` : `Confidence ${share}`];
 }
 
 // All are measured before any is changed, so that the page is laid out only twice.
