@@ -1,6 +1,7 @@
 """From cleaned text to what training needs: a vocabulary, a lexicon and arrays of tokens."""
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,7 @@ from nmt.corpus.phrases import is_short, short_pairs
 from nmt.corpus.store import Sentences, SentenceWriter
 from nmt.corpus.teaching import Encoded, PairCutter, has_no_stop, sentences_of
 from nmt.formats.base import Pair
+from nmt.text import structure
 from nmt.text.cutting import Segmenter
 from nmt.text.structure import visible
 from nmt.text.subwords import Subwords
@@ -30,6 +32,7 @@ _BLOCK = 4096
 # A corpus that has enough of the last two gets no more.
 _CUT, _CUT_IF_TOKENIZED, _WITHOUT_STOP, _SHORT = 0.8, 0.5, 0.12, 0.1
 _MOST_SHORT_PAIRS = 20_000
+_NUMBERING = re.compile(r"(?:\( ?(\d\d?|[a-z]) ?\) +)+")
 
 
 @dataclass(frozen=True)
@@ -42,10 +45,18 @@ class Tokenized:
 def _shown(pairs: Iterable[Pair], tokenized: bool) -> Iterator[Pair]:
     """Invisible characters never reach a model, unless it takes its text as it is."""
     for source, target in pairs:
-        shown = (
-            (source, target) if tokenized else (visible(source).strip(), visible(target).strip())
-        )
+        shown = (source, target)
+        if not tokenized:
+            shown = (visible(source).strip(), _without_numbering(source, visible(target).strip()))
         yield shown if all(shown) else (source, target)
+
+
+def _without_numbering(source: str, target: str) -> str:
+    """A dictionary numbers its examples on one side, and a model would learn to count on."""
+    found = _NUMBERING.match(target)
+    if not found or source.startswith("(") or structure.MARKER.match(source):
+        return target
+    return target if re.search(rf"\({found[1]}\)", source) else target[found.end() :]
 
 
 def sample_of(corpus: ParallelCorpus, tokenized: bool, among: int = 1) -> list[Pair]:

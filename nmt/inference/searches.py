@@ -34,7 +34,8 @@ def tagged(search: Search, tags: tuple[int, ...]) -> Search:
 
 def pipeline(model: TranslationModel, search: Search) -> Pipeline:
     subwords, conventions, statistics = model.subwords, model.conventions, model.statistics
-    segmenter = Segmenter(subwords, model.known, conventions, model.source_lang, statistics.longest)
+    longest = model.part_length or statistics.longest
+    segmenter = Segmenter(subwords, model.known, conventions, model.source_lang, longest)
     checker = Checker(subwords, conventions, model.lexicon, statistics.length_ratio)
     search = tagged(search, model.tags)
     if model.ranking:

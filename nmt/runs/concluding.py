@@ -12,7 +12,7 @@ from nmt.memory import keeping
 from nmt.metrics.scores import is_exact
 from nmt.runs import tuning
 from nmt.runs.guesses import without_harmful_guesses
-from nmt.runs.lengths import with_fitted_ranking
+from nmt.runs.lengths import with_fitted_lengths
 from nmt.runs.reports import OUTPUTS, report_run
 from nmt.runs.request import TrainRequest
 from nmt.runs.splitting import Splits, titled
@@ -60,7 +60,7 @@ def _measure(
     if splits.validates_on_old:  # What was fitted on that set stays as the first model had it.
         valid = translator.translate([entry.source for entry in splits.valid], memory=False)
     else:
-        translator = with_fitted_ranking(translator, splits.valid, listener)
+        translator = with_fitted_lengths(translator, splits.valid, listener)
         translator, outputs = without_harmful_guesses(translator, splits.valid, listener)
         translator, valid = _calibrated(translator, splits, outputs), [x.text for x in outputs]
         translator.stored.write_findings(run)

@@ -85,6 +85,7 @@ def _direction(request: TrainRequest, splits: Splits, subwords: Subwords, among:
         counts=counts,
         weights={},
         ranking=first.ranking if first else None,
+        part_length=first.part_length if first else None,
         calibration=first.calibration if first else Calibration(),
         tags=tags.for_target(subwords, target_lang),
         one_of_several=among > 1,

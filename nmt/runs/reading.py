@@ -55,8 +55,7 @@ def read_data(request: TrainRequest) -> Iterator[Data]:
         try:
             readings = _training_pairs(request)
             given = [reading.direction for reading in readings]
-            targets = [x.target for x in given] + [x.source for x in given if request.both_ways]
-            texts = _monolingual_files(request, targets)
+            texts = _monolingual_files(request, given)
             valid = _named_sets(request, request.valid, "valid", given)
             test = _named_sets(request, request.test, "test", given)
             splits = [
@@ -161,30 +160,38 @@ def _named_sets(
 
 
 def _monolingual_files(
-    request: TrainRequest, targets: Sequence[str | None]
+    request: TrainRequest, given: Sequence[Direction]
 ) -> dict[str | None, list[Input]]:
     """By the target language that each is in."""
-    found: dict[str | None, list[Input]] = {}
-    codes = list(dict.fromkeys(targets))
-    listed = ", ".join(code or "a language that has no name here" for code in codes)
+    every = [*given, *(x.turned() for x in given if request.both_ways)]
+    targets, found = list(dict.fromkeys(x.target for x in every)), dict[str | None, list[Input]]()
+    listed = ", ".join(code or "another language" for code in targets)
     for name in request.monolingual:
         file = Input(sources.locate(name), request.encoding)
         if corpus_reader(file) or file.suffix == ".zip" or format_of(file) != "text":
             raise DataError(f"--monolingual takes plain text, and {file} is not. Convert it.")
-        named = named_language(file)
-        places = languages.matching(named.code, [code or "?" for code in codes]) if named else []
-        if named and not places and codes != [None]:
+        language = _language_of(file, [code for direction in given for code in direction if code])
+        fits = directions.fitting(Direction(None, language), every)
+        is_source = language and languages.matching(language, [x.source or "?" for x in given])
+        if not fits or (is_source and targets == [None]):
             raise DataError(
-                f"{file} is named as {named.code}, but the model will translate into {listed}. "
+                f"{file} is named as {language}, but the model will translate into {listed}. "
                 "Back-translation needs text in a target language; --both-ways makes each one so."
             )
-        if not places and len(codes) > 1:
+        if len({x.target for x in fits}) > 1:
             raise DataError(
                 f"The model will translate into {listed}. Say which of those {file} is in by its "
-                f"ending, as in {file.name.stem}.{codes[0]}."
+                f"ending, as in {file.name.stem}.{targets[0]}."
             )
-        found.setdefault(codes[places[0] if places else 0], []).append(file)
+        found.setdefault(fits[0].target, []).append(file)
     return found
+
+
+def _language_of(file: Input, known: list[str]) -> str | None:
+    """Most short words are some language's code, so big.txt names none, though x.big does."""
+    named, is_ending = named_language(file), "." in file.name.name.lower().removesuffix(".txt")
+    is_meant = named and (named.sure or is_ending or languages.matching(named.code, known))
+    return named.code if named and is_meant else None
 
 
 def _lines(files: list[Input]) -> Iterator[Entry]:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import numpy as np
 
-from nmt.config import ModelConfig, Settings, option
+from nmt.config import ModelConfig, Settings, check_number, option
 from nmt.corpus.lexicon import Lexicon
 from nmt.output import write_file
 from nmt.search.confidence import Calibration
@@ -41,6 +41,7 @@ class TranslationModel:
     """One direction of a model. If it is `one_of_several`, all share the subwords and weights.
 
     `counts` says how often each subword was a target in training. `tags` go before each source.
+    A sentence of over `part_length` subwords is translated in parts, if validation chose so.
     """
 
     config: ModelConfig
@@ -55,6 +56,7 @@ class TranslationModel:
     weights: Arrays
     calibration: Calibration = Calibration()
     ranking: Ranking | None = None
+    part_length: int | None = None
     tags: tuple[int, ...] = ()
     one_of_several: bool = False
 
@@ -73,7 +75,7 @@ class TranslationModel:
     def write_findings(self, folder: Folder) -> None:
         """What validation may change, once the weights are final."""
         folder.write_json(self.file(_CONVENTIONS), self.conventions.as_dict())
-        fitted = {"ranking": self.ranking and asdict(self.ranking)}
+        fitted = {"ranking": self.ranking and asdict(self.ranking), "parts": self.part_length}
         folder.write_json(self.file(_SEARCH), fitted | {"confidence": asdict(self.calibration)})
 
     def extended(self, subwords: Subwords) -> Self:
@@ -180,6 +182,9 @@ def _read_own(
             fitted = folder.read_json(search)
             found["calibration"] = Calibration(**fitted["confidence"])
             found["ranking"] = Ranking(**fitted["ranking"]) if fitted["ranking"] else None
+            if fitted.get("parts") is not None:
+                check_number("parts", fitted["parts"], int, 1)
+                found["part_length"] = fitted["parts"]
     known = KnownWords(words, capital_nouns, conventions.source_casing)
     return found | {"known": known, "conventions": conventions}
 

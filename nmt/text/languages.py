@@ -14,7 +14,7 @@ _CODE = re.compile(r"[a-z]{2,3}(-[a-z]{4})?(-([a-z]{2}|\d{3}))?(-[a-z\d]{5,8})?"
 # ISO 639-3 has given out most three-letter words. Beside a corpus, these mean something else.
 _NO_LANGUAGES = set(
     "src tgt trg tok bpe spm txt raw ref hyp sys out dev val tst trn all new old bak tmp log dat "  # noqa: SIM905
-    "seg low mix key uid url tag row num idx len doc msg label".split()
+    "seg low mix key uid url tag row num idx len doc msg label mono".split()
 )
 
 

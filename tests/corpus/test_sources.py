@@ -13,6 +13,7 @@ import nmt
 from nmt.corpus import catalogue
 from nmt.corpus.batching import Batches
 from nmt.corpus.cleaning import PairStatus, ParallelCorpus, source_key
+from nmt.corpus.preparing import sample_of
 from nmt.corpus.sources import CorpusSpec, read_corpus
 from nmt.formats.base import Choices, Entry
 
@@ -79,6 +80,21 @@ def test_a_data_set_brings_its_own_splits(tmp_path, monkeypatch):
     )
     assert (model.target_lang, model.results["pairs"]) == ("de", 50)
     assert (tmp_path / "run/test.jsonl").read_bytes().count(b"\n") == 3
+
+
+def test_numbering_that_only_the_target_has_is_not_learned(tmp_path):
+    pairs = {
+        ("un oso", "( 2 ) ( b ) ojí"): "ojí",
+        ("el agua", "(1) bawí"): "bawí",
+        ("(a) el sol", "(a) rayénari"): "(a) rayénari",
+        ("1. la luna", "(1) mechá"): "(1) mechá",
+        ("mira (3)", "(3) ené"): "(3) ené",
+        ("Step 3", "3. Schritt"): "3. Schritt",
+    }
+    corpus = ParallelCorpus((Entry(*pair, "x", 1) for pair in pairs), tmp_path)
+    assert dict(sample_of(corpus, tokenized=False)) == {a: b for (a, _), b in pairs.items()}
+    assert set(sample_of(corpus, tokenized=True)) == set(pairs)
+    corpus.close()
 
 
 def test_held_out_pairs_share_no_source_with_training(tmp_path):

@@ -181,7 +181,7 @@ def test_monolingual_text_is_translated_anew_tagged_and_never_a_reference(tmp_pa
         return sides
 
     monkeypatch.setattr(backtranslation.BackTranslation, "batch", watched)
-    text = write_lines(tmp_path / "more.txt", ENGLISH[:300])
+    text = write_lines(tmp_path / "big.txt", ENGLISH[:300])
     sets = {"train": PAIRS[2000:], "valid": PAIRS[:20]}
     sets = {name: write_pairs(tmp_path / name, pairs) for name, pairs in sets.items()}
     model = nmt.train(

@@ -1,14 +1,18 @@
 """A model that leaves words out gets another ranking, and one that doesn't is left alone."""
 
+import itertools
 from dataclasses import replace
 
 from helpers import ENGLISH, GERMAN, PAIRS
 
+import nmt
 from nmt.formats.base import Entry
 from nmt.inference import searches
-from nmt.runs.lengths import with_fitted_ranking
+from nmt.runs.lengths import with_fitted_lengths
 from nmt.search.ranking import Ranking, Reranked
 from nmt.search.rules import Hypothesis
+from nmt.store.folder import Folder
+from nmt.store.translation import CorpusStatistics
 
 VALID = [Entry(*pair, "x", 1) for pair in PAIRS[:200]]
 
@@ -31,7 +35,7 @@ def test_coverage_prefers_the_words_of_the_source(translator):
 
 
 def test_validation_chooses_the_ranking(translator, monkeypatch):
-    assert with_fitted_ranking(translator, VALID, print).stored.ranking is None
+    assert with_fitted_lengths(translator, VALID, print).stored.ranking is None
     own = translator.pipeline.search
 
     def hasty(sources, beam, nbest):
@@ -40,10 +44,30 @@ def test_validation_chooses_the_ranking(translator, monkeypatch):
 
     monkeypatch.setattr(searches, "compiled_search", lambda *_: hasty)
     notes = []
-    fitted = with_fitted_ranking(replace(translator), VALID, notes.append)
+    fitted = with_fitted_lengths(replace(translator), VALID, notes.append)
     assert "of the references' length" in notes[0].text
     assert fitted.translate(GERMAN[:3]) == ENGLISH[:3] != replace(translator).translate(GERMAN[:3])
     assert [found[0].text for found in fitted.nbest(GERMAN[:3], 2)] == ENGLISH[:3]
+
+
+def test_a_model_that_ends_early_is_given_parts(folder, monkeypatch):
+    model, notes = nmt.Translator.load(folder), []
+    own = model.pipeline.search
+
+    def early(sources, beam, nbest):
+        return own([source[:11] for source in sources], beam, nbest)
+
+    monkeypatch.setattr(searches, "compiled_search", lambda *_: early)
+    sources, references = (
+        [f"{a[:-1]}; {b}" for a, b in itertools.pairwise(side[:201])] for side in (GERMAN, ENGLISH)
+    )
+    valid = [Entry(*pair, "x", 1) for pair in zip(sources, references, strict=True)]
+    before = replace(model, stored=replace(model.stored, statistics=CorpusStatistics(longest=99)))
+    with_fitted_lengths(before, valid, notes.append).stored.write_findings(Folder(folder))
+    assert "in parts of" in notes[0].text
+    fitted = nmt.Translator.load(folder)
+    assert fitted.stored.part_length in (8, 11)
+    assert fitted.evaluate(sources, references).chrf > before.evaluate(sources, references).chrf + 9
 
 
 def test_a_repeat_costs_unless_the_source_has_one(translator):

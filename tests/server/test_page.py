@@ -27,7 +27,7 @@ def browser():
 def page(browser):
     """It must ask nothing of another host, and its script must not fail."""
     page, faults = browser.new_page(), []
-    page.on("pageerror", faults.append)
+    page.on("pageerror", lambda error: faults.append(error))
     page.on("request", lambda x: x.url.startswith("http://127.0.0.1:") or faults.append(x.url))
     yield page
     page.close()

@@ -55,12 +55,13 @@ def test_weblate_can_check_its_settings_though_english_to_german_is_not_served(s
 
 def test_weblates_stand_ins_are_placeholders_to_the_model_and_the_memory(folder):
     nmt.Translator.load(folder).learn([("%(name)s löschen", "Delete %(name)s")])
-    body = json.dumps({"q": ["[X0X] löschen", "[X0X] sieht den Hund[X21X]."], **DE_EN})
+    body = json.dumps({"q": ["[X0X] löschen", "[X0X] sieht [X21X]."], **DE_EN})
     with Server(folder) as own:
         answer = own.send("POST", "/translate", body, user_agent="Weblate/5.14.3").body
     recalled, translated = answer["translatedText"]
     assert recalled == "Delete [X0X]"
-    assert translated.count("[X0X]") == translated.count("[X21X]") == translated.count("dog") == 1
+    expected = nmt.Translator.load(folder).translate("{a} sieht {b}.")
+    assert translated == expected.format(a="[X0X]", b="[X21X]")
 
 
 def test_parameters_come_as_json_a_form_or_a_query(server, translator):

@@ -53,6 +53,16 @@ def test_the_memory_and_the_confidence_of_format_2(tmp_path):
     assert found == pytest.approx(expected, rel=1e-2)
 
 
+def test_several_directions_of_format_2():
+    model = nmt.Translator.load(SECOND / "both-ways")
+    assert model.directions == [("de", "en"), ("en", "de")]
+    assert model.translate(TARGETS, source_lang="en") == SOURCES
+    scores = model.score(SOURCES, TARGETS, target_lang="en")
+    scores += model.score(TARGETS, SOURCES, target_lang="de")
+    expected = json.loads((SECOND / "expected.json").read_bytes())["both-ways"]
+    assert scores == pytest.approx(expected, abs=1e-3)
+
+
 @pytest.mark.parametrize("kind", ["ngram", "window", "rnn"])
 def test_language_models_of_format_1(kind):
     perplexity = nmt.LanguageModel.load(STORED / kind).perplexity(TARGETS)
@@ -86,13 +96,18 @@ def test_an_older_run_goes_on_under_its_own_command_though_files_now_read_otherw
 
 
 @pytest.mark.parametrize(
-    "stored", [SECOND / "translator", *(STORED / x for x in ("translator", "ngram", "rnn"))]
+    "stored",
+    [
+        SECOND / "translator",
+        SECOND / "both-ways",
+        *(STORED / x for x in ("translator", "ngram", "rnn")),
+    ],
 )
 def test_damage_to_any_file_is_named(tmp_path, stored):
-    load = nmt.Translator.load if stored.name == "translator" else nmt.LanguageModel.load
+    load = nmt.LanguageModel.load if stored.name in ("ngram", "rnn") else nmt.Translator.load
     folder = shutil.copytree(stored, tmp_path / "model")
     for path in folder.iterdir():
-        if path.name not in ("run.json", "log.jsonl", "valid.jsonl", "memory.sqlite"):
+        if path.name.partition(".")[0] not in ("run", "log", "valid", "memory"):
             whole = path.read_bytes()
             flipped = [whole[:-1] + bytes([whole[-1] ^ 1])] * (path.suffix == ".safetensors")
             for damaged in (b"", whole[: len(whole) // 2], *flipped):
