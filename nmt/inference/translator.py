@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, overload
@@ -12,7 +12,7 @@ from nmt.config import check_number
 from nmt.errors import DataError
 from nmt.files import PathLike
 from nmt.formats.base import Choices, Message
-from nmt.inference import companions, evaluation, health, remembering, searches
+from nmt.inference import evaluation, loading, remembering, searches
 from nmt.inference.options import DecodeOptions, checked_lines
 from nmt.machine import Machine, needing_memory, torch_threads
 from nmt.memory.keeping import Learned
@@ -21,9 +21,7 @@ from nmt.search.beam import BeamSearch
 from nmt.search.pipeline import Pipeline
 from nmt.search.rules import Search
 from nmt.search.scorers import Scorer, WeightedSum
-from nmt.store.folder import MEMORY, RESULTS, Folder
-from nmt.store.run import own_results
-from nmt.store.translation import TranslationModel, read_directions
+from nmt.store.translation import TranslationModel
 from nmt.text import directions
 from nmt.text.cutting import CutOptions
 from nmt.text.directions import Direction
@@ -86,45 +84,11 @@ class Translator:
         `exact` searches the whole vocabulary in float32, as ensembles and fusion always do.
         `ensemble` names further models, and `lm` a language model, with the same subwords.
         """
-        machine, folder = Machine(device, threads), Folder(path)
         check_number("--batch-tokens", batch_tokens, int, 1)
-        models = read_directions(folder)
         others = [ensemble] if isinstance(ensemble, str | os.PathLike) else list(ensemble)
-        members = {name: Translator.load(name, device=device, threads=threads) for name in others}
-        fused = None
-        if lm is not None:
-            from nmt.inference.language_model import LanguageModel
-
-            check_number("--lm-weight", lm_weight, float, 0, 100)
-            fused = LanguageModel.load(lm, device=device, threads=threads)
-            companions.check_language_model(fused.stored.vocabulary, lm, models[0], path)
-        parts: list[Translator | LanguageModel] = [*members.values(), *filter(None, [fused])]
-        warnings = (*health.unfinished(folder), *(x for y in parts for x in y.warnings))
-        memories = [folder.path.absolute() / stored.file(MEMORY) for stored in models]
-        files = (*folder.files(), *memories, *(x for y in parts for x in y.files))
-        every = []
-        for stored, memory in zip(models, memories, strict=True):
-            with folder.reading(RESULTS):
-                results = own_results(folder.results(), stored.direction)
-                unlearned = health.unlearned(stored.title(path), results, stored.counts)
-            every.append(
-                cls(
-                    stored,
-                    machine,
-                    exact=exact or bool(parts),
-                    batch_tokens=batch_tokens,
-                    ensemble=tuple(companions.member(members[x], x, stored, path) for x in others),
-                    lm=fused,
-                    lm_weight=lm_weight,
-                    results=results,
-                    warnings=(*warnings, *unlearned),
-                    files=files,
-                    memory=memory,
-                )
-            )
-        if len(every) == 1:
-            return every[0]
-        return replace(every[0], results=folder.results(), warnings=warnings, branches=tuple(every))
+        machine, exact = Machine(device, threads), exact or bool(others) or lm is not None
+        settings = {"exact": exact, "batch_tokens": batch_tokens, "lm_weight": lm_weight}
+        return loading.load(cls, path, machine, others, lm, settings)
 
     def __getstate__(self) -> dict[str, Any]:
         """What is derived from the fields, such as the compiled search, is made again."""
