@@ -11,13 +11,20 @@ import re
 import shlex
 import subprocess
 import tempfile
+import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import cffi
 import platformdirs
 
+from nmt.errors import OutputError
+from nmt.output import write_file
+
 SOURCES = Path(__file__).with_name("kernels")
+
+_failures: dict[str, str] = {}
 
 
 @functools.cache
@@ -80,7 +87,7 @@ def _as_c(value: Any, kind: Any, kept: list[Any]) -> Any:
 
 
 def _compiler() -> list[str]:
-    return shlex.split(os.environ.get("CC", "cc"))
+    return shlex.split(os.environ.get("CC") or "cc")
 
 
 def _compile(arguments: list[str]) -> bytes:
@@ -102,13 +109,39 @@ def build(name: str, *flags: str) -> Library | None:
         digest = hashlib.sha256(macros + " ".join(_compiler() + options).encode())
         for source in sorted(SOURCES.iterdir()):
             digest.update(source.read_bytes())
-        cache = platformdirs.user_cache_path("nmt", ensure_exists=True)
-        library = cache / f"{name}-{digest.hexdigest()[:20]}.so"
-        if not library.exists():
-            with tempfile.TemporaryDirectory(dir=cache) as scratch:
-                built, code = Path(scratch, library.name), SOURCES / f"{name}.c"
-                _compile([*options, "-shared", "-fPIC", str(code), "-lm", "-o", str(built)])
-                built.replace(library)
-        return Library(library)
-    except (OSError, subprocess.CalledProcessError):
-        return None
+        return _load(name, digest.hexdigest()[:20], options)
+    except FileNotFoundError:
+        _failures[name] = f"there is no C compiler called {_compiler()[0]}"
+    except subprocess.CalledProcessError as error:
+        lines = error.stderr.decode(errors="replace").splitlines() or ["it gave no reason"]
+        said = next((line for line in lines if "error" in line), lines[-1])
+        _failures[name] = f"{_compiler()[0]} could not compile it ({said})"
+    except OSError as error:
+        _failures[name] = f"it could not be built or loaded ({error})"
+    return None
+
+
+def failure(name: str) -> str:
+    """Why `build` gave None."""
+    return _failures[name]
+
+
+def _load(name: str, key: str, options: list[str]) -> Library:
+    """Loading a damaged file would kill the process, so each has its checksum in its name."""
+    cache = platformdirs.user_cache_path("nmt")
+
+    def named(content: bytes) -> str:
+        return f"{name}-{key}-{zlib.crc32(content):08x}.so"
+
+    with suppress(OSError):
+        for kept in cache.glob(f"{name}-{key}-*.so"):
+            if kept.name == named(kept.read_bytes()):
+                return Library(kept)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        built, code = Path(scratch, f"{name}-{key}.so"), SOURCES / f"{name}.c"
+        _compile([*options, "-shared", "-fPIC", str(code), "-lm", "-o", str(built)])
+        content = built.read_bytes()
+        with suppress(OSError, OutputError):  # With no cache, it is built again each time.
+            write_file(cache / named(content), content)
+            return Library(cache / named(content))
+        return Library(built)

@@ -17,6 +17,7 @@ from nmt.inference import remembering
 from nmt.inference.detection import Detector
 from nmt.inference.documents import FileOptions, declared_languages, translate_bytes
 from nmt.inference.options import DecodeOptions
+from nmt.inference.searches import why_slow
 from nmt.inference.tally import Tally
 from nmt.inference.translator import Translator
 from nmt.text import directions, languages
@@ -174,7 +175,7 @@ def _offers_of(path: PathLike, threads: int | None, listener: Listener) -> list[
                 "name them, set source_lang and target_lang in its model.json."
             )
         if own.lacks_kernels:
-            warnings.append("The fast decoder needs a C compiler, so this is slower.")
+            warnings.append(why_slow())
         for warning in warnings:
             listener(Note(warning, warning=True))
         own.translate("A b. C d.")

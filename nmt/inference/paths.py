@@ -22,6 +22,7 @@ from nmt.inference.documents import (
     translate_blocks,
     translate_bytes,
 )
+from nmt.inference.searches import why_slow
 from nmt.inference.tally import Tally
 from nmt.inference.translator import Terms, Translator
 from nmt.output import refuse_overwrite, replacing, writing
@@ -43,7 +44,7 @@ def translate_path(
     first.decode([], options.decoding)  # A wrong device is refused before input is awaited.
     job = _Job(translator, left, options, terms, listener)
     if first.lacks_kernels:
-        listener(Note("The fast decoder needs a C compiler, so this is slower.", warning=True))
+        listener(Note(why_slow(), warning=True))
     if len(left) == 1:
         job.options_for(first)
     if input is not None and Path(input).is_dir():

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from nmt.fast import decoder
+from nmt.fast import decoder, native
 from nmt.search.checks import Checker
 from nmt.search.pipeline import Pipeline
 from nmt.search.ranking import Reranked
@@ -24,6 +24,10 @@ def compiled_search(model: TranslationModel, threads: int | None) -> Search | No
     kernels = decoder.library()
     parts = (model.config, model.weights, model.lexicon, model.counts, rules(model))
     return decoder.CompiledSearch(kernels, *parts, threads) if kernels else None
+
+
+def why_slow() -> str:
+    return f"This is slower without the fast decoder: {native.failure('search')}."
 
 
 def tagged(search: Search, tags: tuple[int, ...]) -> Search:

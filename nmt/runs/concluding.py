@@ -23,7 +23,9 @@ from nmt.text.translation import Translation
 
 
 def load(request: TrainRequest) -> Translator:
-    return Translator.load(request.out, threads=request.machine.threads)
+    """Naming a GPU would ask for the slower search, so only a wish for the CPU is handed on."""
+    device = "cpu" if request.machine.device == "cpu" else "auto"
+    return Translator.load(request.out, device=device, threads=request.machine.threads)
 
 
 def conclude(

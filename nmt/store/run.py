@@ -143,5 +143,6 @@ class Run(Folder):
 
     def finish(self, results: Mapping[str, Any]) -> None:
         self.write_json(RESULTS, results)
+        self._lock.release(force=True)  # Windows deletes no file that is open.
         for name in (CHECKPOINT, _LOCK):
             (self.path / name).unlink(missing_ok=True)

@@ -69,7 +69,7 @@ class Optimizer:
     @torch.no_grad()
     def step(self, share: float, decay: float) -> None:
         """Apply and clear the gradients, at this share of the peak learning rate."""
-        nn.utils.clip_grad_norm_(self.parameters.values(), 1.0, foreach=True)
+        nn.utils.clip_grad_norm_(self.parameters.values(), 1.0)
         for group in self.adam.param_groups:
             group["lr"] = self.adam_rate * share
         self.adam.param_groups[0]["weight_decay"] = decay

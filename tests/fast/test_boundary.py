@@ -2,6 +2,7 @@
 
 import itertools
 import platform
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -78,3 +79,31 @@ def test_what_the_header_does_not_declare_is_refused():
         native.Structure("Norm", {"gain": np.zeros(4, np.float32)[::2]})
     with pytest.raises(ValueError, match="zip"):
         decoder.library().call("translate", None, None)
+
+
+@pytest.fixture
+def build(tmp_path, monkeypatch):
+    """Builds a small library afresh, with a cache of its own."""
+    sources = tmp_path / "sources"
+    sources.mkdir()
+    (sources / "small.c").write_text("int translate(void) { return 0; }")
+    (sources / "wrong.c").write_text("#error unfinished")
+    shutil.copy(native.SOURCES / "kernels.h", sources)
+    monkeypatch.setattr(native, "SOURCES", sources)
+    monkeypatch.setattr(native.platformdirs, "user_cache_path", lambda _: tmp_path / "cache")
+    return native.build.__wrapped__
+
+
+@pytest.mark.parametrize("length", [0, 1000])
+def test_a_damaged_kernel_in_the_cache_is_built_again(build, tmp_path, monkeypatch, length):
+    monkeypatch.setattr(native, "Library", Path.read_bytes)
+    whole = build("small")
+    (kept,) = (tmp_path / "cache").iterdir()
+    kept.write_bytes(whole[:length])
+    assert build("small") == whole == kept.read_bytes()
+
+
+def test_no_cache_is_needed_and_a_failure_has_its_true_cause(build, tmp_path):
+    (tmp_path / "cache").touch()
+    assert build("small") is not None
+    assert build("wrong") is None and "unfinished" in native.failure("wrong")
