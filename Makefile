@@ -21,12 +21,14 @@ lint: .venv/installed-dev
 # The kernels' tests, with the kernels built under gcc's sanitizers. Python itself never frees all
 # that it takes, so leaks are not looked for.
 sanitize: .venv/installed-dev
-	CC="gcc -g $(SANITIZERS)" ASAN_OPTIONS=detect_leaks=0 \
+	CC=gcc NMT_CFLAGS="-O1 -g $(SANITIZERS)" ASAN_OPTIONS=detect_leaks=0 \
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
-	$(BIN)/pytest -m kernels -k "not compiles" --capture=sys
+	$(BIN)/pytest -m kernels --capture=sys tests/fast tests/search
 
-# The tests on the oldest release of each dependency that pyproject.toml allows.
+# Wheels for every system and emulated processors, which need Debian with qemu-user. Then the tests
+# on the oldest release of each dependency that pyproject.toml allows.
 test-slow: .venv/installed-dev
+	$(BIN)/pytest tests/wheels/test_wheels.py
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python build/lowest
 	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct \
 		--editable . 'html5lib>=1.1' 'hypothesis>=6.100' 'pytest>=8' 'pytest-xdist>=3.5' \
@@ -39,6 +41,7 @@ test-slow: .venv/installed-dev
 	$(BIN)/pip install --quiet torch==2.13.0 --editable .
 	touch $@
 
-.venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet --editable '.[dev]'
-	touch $@
+.venv/installed-dev: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet torch==2.13.0 --editable '.[dev]'
+	touch $@ .venv/installed

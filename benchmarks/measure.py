@@ -1,11 +1,14 @@
 """What the benchmarks share: public data, and wall time and peak memory of a command."""
 
+import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
 
 import nmt
 from nmt.corpus.catalogue import fetch
@@ -47,6 +50,44 @@ def run(command, folder, threads, **environment):
     if status:
         raise RuntimeError(f"{' '.join(command)} failed:\n{log[-3000:]}")
     return Result(seconds, int(peak) / 1024, log)
+
+
+class Answer(NamedTuple):
+    seconds: float
+    output: list[str]
+    megabytes: float
+
+
+class Worker:
+    """A process of workers.py."""
+
+    def __init__(self, python, work, system, folder, threads, choices):
+        script = Path(__file__).with_name("workers.py")
+        command = [python, script, system, folder, threads, json.dumps(choices)]
+        self._log = work / "workers.log"
+        with self._log.open("a") as log:
+            self._process = subprocess.Popen(
+                [sys.executable, "-S", "-c", _STARTER, *map(str, command)],
+                cwd=work,
+                env=os.environ | {"OMP_NUM_THREADS": str(threads)},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+            )
+
+    def translate(self, lines, beam, singly=False):
+        calls = [[line] for line in lines] if singly else [lines]
+        print(json.dumps([calls, beam]), file=self._process.stdin, flush=True)
+        if not (answer := self._process.stdout.readline().strip()):
+            raise RuntimeError(f"A worker failed. See {self._log}.")
+        return Answer(*json.loads(answer))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._process.communicate()
 
 
 def alone(model, threads, **options):

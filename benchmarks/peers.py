@@ -1,7 +1,7 @@
-"""Installs eole, OpenNMT-py and Marian in an environment of their own, and drives them.
+"""Installs the peers in an environment of their own, and trains them. workers.py runs them.
 
-Each has 2 + 2 LSTM layers of 256 with attention and the same joint vocabulary of 4,000. Work
-happens in one folder that holds train.de, train.en and sp.model.
+All have the same joint vocabulary of 4,000, and the RNNs have 2 + 2 LSTM layers of 256 with
+attention. Work happens in one folder that holds train.de, train.en and sp.model.
 """
 
 import json
@@ -10,33 +10,38 @@ import subprocess
 import sys
 from pathlib import Path
 
-import sentencepiece
-from measure import run
+from measure import Worker, run
 
 PACKAGES = [
-    ["torch==2.13.0", "eole==0.6.4", "aiohttp", "pymarian==1.12.42"],
-    ["configargparse", "ctranslate2", "pyonmttok", "flask", "waitress", "spacy"],
+    ["torch==2.13.0", "eole==0.6.4", "ctranslate2==4.9.5", "aiohttp", "pymarian==1.12.42"],
+    ["configargparse", "pyonmttok", "flask", "waitress", "spacy"],
     ["--no-deps", "OpenNMT-py==3.5.1"],  # It pins an old torch, but runs on this one.
 ]
 
 
 def install(environment: Path) -> None:
-    if not (environment / "bin/onmt_train").exists():
+    if not (environment / "bin/eole").exists():
         subprocess.run([sys.executable, "-m", "venv", environment], check=True)
         for packages in PACKAGES:
             subprocess.run([environment / "bin/pip", "install", "-q", *packages], check=True)
 
 
 class Peer:
-    """`variants` are ways to decode; the benchmark keeps the fastest, and the best rate."""
+    """`choices` are those of its `worker`. The benchmark keeps the fastest, and the best rate."""
 
     name: str
-    variants: tuple[str, ...]
-    learning_rates: tuple[float, ...]
-    trial_steps = 80
+    worker: str
+    choices: dict[str, list]
+    learning_rates = (0.001, 0.002, 0.004)
+    trial_steps = 60
 
     def __init__(self, environment: Path, work: Path):
         self.bin, self.work = environment / "bin", work
+
+    def start(self, folder, threads, **chosen):
+        """A worker, with the first of each choice that is not given."""
+        choices = {name: values[0] for name, values in self.choices.items()} | chosen
+        return Worker(self.bin / "python", self.work, self.worker, folder, threads, choices)
 
     def configure(self, folder, settings):
         (self.work / folder).mkdir(exist_ok=True)
@@ -85,31 +90,24 @@ class Onmt(Peer):
         seconds = sum(int(size) / int(rate) for size, rate in reports)
         return tokens / seconds, len(reports) / seconds
 
-    def decode(self, command, threads):
-        result = run(command, self.work, threads, TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD="1")
-        seconds = float(
-            re.search(r"(?:Total \w+ time|including all) \(s\): ([\d.]+)", result.log)[1]
-        )
-        return result, seconds, (self.work / "output").read_text().splitlines()
-
 
 class Eole(Onmt):
-    name = "eole"
-    variants = ("fp32", "bf16")  # Its int8 fails on start.
-    learning_rates = (0.002,)
+    name, worker = "eole-rnn", "eole"
+    choices = {"arithmetic": ["fp32", "bf16"], "batch": [64, 256]}  # Its int8 fails on start.
+    model = {
+        "architecture": "custom",  # "rnn" would force a one-way encoder.
+        "layers": 2,
+        "hidden_size": 256,
+        "embeddings": {"word_vec_size": 256},
+        "encoder": {"encoder_type": "brnn"},
+        "decoder": {"decoder_type": "rnn", "bidirectional_encoder": True},
+    }
 
     def train(self, folder, steps, rate, threads, bfloat16):
         pieces = {"src_subword_model": "sp.model", "tgt_subword_model": "sp.model"}
         settings = self.data(folder) | {
             "transforms_configs": {"sentencepiece": pieces},
-            "model": {
-                "architecture": "custom",  # "rnn" would force a one-way encoder.
-                "layers": 2,
-                "hidden_size": 256,
-                "embeddings": {"word_vec_size": 256},
-                "encoder": {"encoder_type": "brnn"},
-                "decoder": {"decoder_type": "rnn", "bidirectional_encoder": True},
-            },
+            "model": self.model,
             "training": self.schedule(steps, rate)
             | {"model_path": f"{folder}/model", "compute_dtype": "bf16" if bfloat16 else "fp32"},
         }
@@ -117,18 +115,64 @@ class Eole(Onmt):
         run([self.bin / "eole", "build_vocab", "-config", path, "-n_sample", -1], self.work, 1)
         return run([self.bin / "eole", "train", "-config", path], self.work, threads)
 
-    def translate(self, folder, lines, beam, batch, variant, threads):
-        (self.work / "input").write_text("\n".join(lines) + "\n")
-        command = [self.bin / "eole", "predict", "--model_path", f"{folder}/model"]
-        command += ["--src", "input", "--output", "output", "--beam_size", beam, "--report_time"]
-        command += ["--batch_size", batch, "--batch_type", "sents", "--compute_dtype", variant]
-        return self.decode(command, threads)
+
+def transformer(encoder_layers, decoder_layers, size, feed_forward):
+    return {
+        "architecture": "transformer",
+        "hidden_size": size,
+        "heads": 4,
+        "transformer_ff": feed_forward,
+        "share_embeddings": True,
+        "share_decoder_embeddings": True,
+        "embeddings": {"word_vec_size": size, "position_encoding_type": "SinusoidalInterleaved"},
+        "encoder": {"layers": encoder_layers},
+        "decoder": {"layers": decoder_layers},
+    }
+
+
+class DeepTransformer(Eole):
+    """Trained by eole, and converted for CTranslate2."""
+
+    name, worker = "transformer-4-4", "ctranslate2"
+    model = transformer(4, 4, 128, 256)
+    choices = {
+        "arithmetic": ["int8", "int16", "float32"],
+        "library": ["default", "mkl", "packed"],
+        "shortlist": [False, True],
+        "parallel": ["batches", "products"],
+        "batch": [64, 16, 32, 128],
+    }
+
+    def schedule(self, steps, rate):
+        """A warm-up, and then a cosine. Xavier's start leaves the embeddings too weak for so short
+        a run, and dropout only slows it.
+        """
+        return super().schedule(steps, rate) | {
+            "decay_method": "cosine",
+            "warmup_steps": max(1, steps // 5),
+            "adam_beta2": 0.98,
+            "param_init_method": "normal",
+            "param_init": 0.04,
+            "dropout": [0.0],
+            "attention_dropout": [0.0],
+        }
+
+    def train(self, folder, steps, rate, threads, bfloat16):
+        result = super().train(folder, steps, rate, threads, bfloat16)
+        command = [self.bin / "python", "-m", "ctranslate2.converters.eole_ct2", "--force"]
+        command += ["--model_path", f"{folder}/model", "--output_dir", f"{folder}/converted"]
+        run(command, self.work, 1)
+        return result
+
+
+class WideTransformer(DeepTransformer):
+    name = "transformer-3-1"
+    model = transformer(3, 1, 256, 512)
 
 
 class OpenNmt(Onmt):
-    name = "OpenNMT-py"
-    variants = ("fp32", "int8")
-    learning_rates = (0.001, 0.003)
+    name = worker = "opennmt"
+    choices = {"arithmetic": ["fp32", "int8"], "batch": [64, 256]}
 
     def train(self, folder, steps, rate, threads, bfloat16):
         settings = self.data(folder) | self.schedule(steps, rate)
@@ -147,33 +191,10 @@ class OpenNmt(Onmt):
         run([self.bin / "onmt_build_vocab", "-config", path, "-n_sample", -1], self.work, 1)
         return run([self.bin / "onmt_train", "-config", path], self.work, threads)
 
-    def translate(self, folder, lines, beam, batch, variant, threads):
-        subwords = sentencepiece.SentencePieceProcessor(str(self.work / "sp.model"))
-        cut = subwords.encode(lines, out_type=str)
-        (self.work / "input").write_text("".join(" ".join(line) + "\n" for line in cut))
-        model = next((self.work / folder).glob("model_step_*.pt"))
-        command = [self.bin / "onmt_translate", "-model", model, "-src", "input", "-report_time"]
-        command += ["-output", "output", "-beam_size", beam, "-batch_size", batch]
-        result, seconds, output = self.decode([*command, "-precision", variant], threads)
-        return result, seconds, [subwords.decode(line.split()) for line in output]
-
-
-MARIAN_TRANSLATE = """
-import sys, time, pymarian
-translator = pymarian.Translator(sys.argv[1])
-lines = open("input").read().splitlines()
-translator.translate(lines[:2])
-started = time.perf_counter()
-output = [translator.translate(x) for x in lines] if sys.argv[2] == "1" else translator.translate(lines)
-print("Seconds:", time.perf_counter() - started)
-open("output", "w").write("\\n".join(output) + "\\n")
-"""  # noqa: E501
-
 
 class Marian(Peer):
-    name = "Marian"
-    variants = ("fp32", "shortlist", "shortlist and int8")
-    learning_rates = (0.002,)
+    name = worker = "marian"
+    choices = {"shortlist": [False, True], "arithmetic": ["float32", "packed8"], "batch": [32, 64]}
     trial_steps = 18
 
     def train(self, folder, steps, rate, threads, bfloat16):
@@ -218,18 +239,5 @@ class Marian(Peer):
         tokens = sum(float(time) * float(rate) for time, rate in reports)
         return tokens / seconds, 6 * len(reports) / seconds
 
-    def translate(self, folder, lines, beam, batch, variant, threads):
-        (self.work / "input").write_text("\n".join(lines) + "\n")
-        flags = f"-m {folder}/model.npz -v vocab.spm vocab.spm --cpu-threads {threads} --quiet"
-        flags += f" --beam-size {beam} --normalize 1 --mini-batch {min(batch, 32)}"
-        flags += " --maxi-batch 100 --maxi-batch-sort src --max-length-factor 2"
-        if "shortlist" in variant:
-            flags += " --shortlist lexicon 100 20"
-        if "int8" in variant:
-            flags += " --optimize --gemm-type packed8"
-        result = run([self.bin / "python", "-c", MARIAN_TRANSLATE, flags, batch], self.work, 1)
-        seconds = float(re.search(r"Seconds: ([\d.]+)", result.log)[1])
-        return result, seconds, (self.work / "output").read_text().splitlines()
 
-
-PEERS = (Eole, OpenNmt, Marian)
+PEERS = (DeepTransformer, WideTransformer, Eole, OpenNmt, Marian)

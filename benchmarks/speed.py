@@ -1,18 +1,21 @@
-"""Runs the peers and nmt in turn on Multi30k de-en, with the same threads. Use a quiet machine.
+"""Trains the peers and nmt on Multi30k de-en, and times them in turn. Use a quiet machine.
 
-Peers' models that are already in --work are used again. Everything else is measured anew, unless
---decode-only keeps all the models of an earlier run.
+Models that are already in --work are used again, so remove one to train it anew.
 """
 
 import argparse
 import json
 import re
-import shutil
+import sys
+import time
+from collections import defaultdict
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from statistics import median
 
 import sentencepiece
 import torch
-from measure import NMT, alone, multi30k, run, timed, write_lines
+from measure import NMT, Worker, lines, multi30k, run, write_lines
 from peers import PEERS, install
 from tabulate import tabulate
 
@@ -23,7 +26,7 @@ from nmt.fast.arithmetic import Arithmetic
 
 
 def prepare(work):
-    """The corpus, the peers' vocabulary, and the lexicon for Marian's shortlist."""
+    """The corpus, the peers' vocabulary, and their shortlists."""
     work.mkdir(parents=True, exist_ok=True)
     sides = multi30k("train")
     files = [
@@ -40,163 +43,168 @@ def prepare(work):
             **options,
         )
     subwords = sentencepiece.SentencePieceProcessor(str(work / "sp.model"))
-    lexicon = Lexicon.learn(*(Sentences.of(subwords.encode(x)) for x in sides), len(subwords), 20)
-    piece = subwords.id_to_piece
-    rows = zip(*lexicon.chances.nonzero(), strict=True)
-    write_lines(
-        work / "lexicon",
-        (
-            f"{piece(int(lexicon.targets[i, j]))} {piece(int(i))} {lexicon.chances[i, j]:.6f}"
-            for i, j in rows
-        ),
-    )
+    source, target = (Sentences.of(subwords.encode(x)) for x in sides)
+    lexicon, piece = Lexicon.learn(source, target, len(subwords), 20), subwords.id_to_piece
+    rows, likely = [], defaultdict(list)
+    likely[""] = piece((-target.counts(len(subwords))).argsort()[:300].tolist())
+    for i, j in zip(*lexicon.chances.nonzero(), strict=True):
+        given, wanted = piece(int(i)), piece(int(lexicon.targets[i, j]))
+        rows.append(f"{wanted} {given} {lexicon.chances[i, j]:.6f}")
+        likely[given].append(wanted)
+    write_lines(work / "lexicon", rows)
+    write_lines(work / "vmap.txt", (f"{given}\t{' '.join(x)}" for given, x in likely.items()))
 
 
-def fifteen_words(sources):
-    return [line for line in sources if len(line.split()) == 15][:30]
+def kept(path, make):
+    """What `make` gave, now or in an earlier run."""
+    if not path.exists():
+        path.write_text(json.dumps(make()))
+    return json.loads(path.read_text())
 
 
-def train_peer(peer, minutes, threads):
-    """It gets the updates that fit the time at its measured rate, so its start-up is free."""
-    choices = [False]
-    if (
-        peer.name == "eole"
-        and Arithmetic.pick(torch.device("cpu"), "auto", False).precision == "bfloat16"
-    ):
-        choices.append(True)
+def pace(peer, threads):
+    """A short trial, in the faster of the arithmetics that it can train in."""
+    offered = Arithmetic.pick(torch.device("cpu"), "auto", False).precision
+    choices = {False, offered == "bfloat16" and peer.worker in ("eole", "ctranslate2")}
     trials = {
-        x: peer.train(f"{peer.name}-rate", peer.trial_steps, 0.002, threads, x) for x in choices
+        x: peer.train(f"{peer.name}-pace", peer.trial_steps, 0.002, threads, x) for x in choices
     }
     bfloat16 = max(trials, key=lambda x: peer.rates(trials[x].log))
     tokens, steps = peer.rates(trials[bfloat16].log)
-    for rate in peer.learning_rates:
-        folder = f"{peer.name}-{rate}"
-        if not (peer.work / folder / "trained").exists():
-            peer.train(folder, int(steps * 60 * minutes), rate, threads, bfloat16)
-            (peer.work / folder / "trained").touch()
-    return {
-        "training tokens/s": tokens,
-        "training MB": trials[bfloat16].megabytes,
-        "minutes": minutes,
-    }
+    return tokens, steps, bfloat16, trials[bfloat16].megabytes
 
 
-def decode_peer(peer, threads):
-    folders = [f"{peer.name}-{rate}" for rate in peer.learning_rates]
-    (valid, truths), (test, references) = multi30k("val"), multi30k("test_2016_flickr")
+def train_peer(peer, steps, bfloat16, threads):
+    """The learning rate is chosen on validation data, in runs a quarter as long."""
+    sources, references = multi30k("val")
 
-    def quality(folder):
-        return nmt.score(peer.translate(folder, valid, 5, 64, "fp32", threads)[2], truths).bleu
+    def quality(rate):
+        peer.train(f"{peer.name}-{rate}", steps // 4, rate, threads, bfloat16)
+        with peer.start(f"{peer.name}-{rate}", threads) as worker:
+            return nmt.score(worker.translate(sources, 5).output, references).chrf
 
-    folder = max(folders, key=quality) if folders[1:] else folders[0]
+    def train():
+        scores = {
+            rate: kept(peer.work / f"{peer.name}-{rate}.json", lambda rate=rate: quality(rate))
+            for rate in peer.learning_rates
+        }
+        rate = max(scores, key=scores.get)
+        peer.train(peer.name, steps, rate, threads, bfloat16)
+        return rate
 
-    def translate(lines, beam, batch, variant):
-        return peer.translate(folder, lines, beam, batch, variant, threads)
+    return kept(peer.work / f"{peer.name}.json", train)
 
-    def fastest(lines, batch):
-        return min((translate(lines, 5, batch, x)[1], x) for x in peer.variants)
 
-    variant, singles = fastest(valid[:128], 64)[1], fifteen_words(test)
-    result, seconds, output = translate(test, 5, 64, variant)
-    return {
-        "": f"{peer.name} ({folder.rpartition('-')[2]}, {variant})",
-        "BLEU": nmt.score(output, references).bleu,
-        "beam 5, sentences/s": len(test) / seconds,
-        "greedy, sentences/s": len(test) / translate(test, 1, 64, variant)[1],
-        "one sentence, ms": 1000 * fastest(singles, 1)[0] / len(singles),
-        "start-up, s": translate(test[:1], 5, 64, variant)[0].seconds,
-        "translating MB": result.megabytes,
-    }
+def best_choices(peer, threads, sources, beam, singly):
+    """Each choice in turn takes its fastest value."""
+
+    def seconds(choices):
+        with suppress(RuntimeError), peer.start(peer.name, threads, **choices) as worker:
+            return min(worker.translate(sources, beam, singly).seconds for _ in range(3))
+        return float("inf")  # This processor lacks that arithmetic.
+
+    best = {name: values[0] for name, values in peer.choices.items()}
+    least = seconds(best)
+    for name, values in peer.choices.items():
+        for value in values[1:] if not (singly and name == "batch") else ():
+            if (taken := seconds(best | {name: value})) < least:
+                best, least = best | {name: value}, taken
+    return best
 
 
 def train_ours(work, minutes, threads):
-    folder = work / "nmt"
-    shutil.rmtree(folder, ignore_errors=True)
+    folder = work / f"nmt-{minutes:g}"
     command = ["train", "--recipe", "multi30k-de-en", "--minutes", minutes, "--out", folder]
-    training = run([*NMT, *command, "--threads", threads], work, threads)
-    model = nmt.Translator.load(folder)
-    print(describe_machine(model, folder, threads), flush=True)
+    result = run([*NMT, *command, "--threads", threads], work, threads)
     return {
-        "training tokens/s": model.results["tokens_per_second"],
-        "training MB": training.megabytes,
-        "minutes": minutes,
+        "training tokens/s": nmt.Translator.load(folder).results["tokens_per_second"],
+        "training seconds": result.seconds,
+        "training MB": result.megabytes,
     }
 
 
-def decode_ours(work, threads):
-    folder, (test, references) = work / "nmt", multi30k("test_2016_flickr")
-    model, singles = alone(folder, threads), fifteen_words(test)
-
-    def translate(lines):
-        command = [
-            "translate",
-            folder,
-            write_lines(work / "input", lines),
-            "-o",
-            "output",
-            "--no-memory",
-        ]
-        return run([*NMT, *command, "--threads", threads], work, threads)
-
+def jobs(split):
+    """Each is (sources, beam, whether they come one at a time)."""
+    captions = multi30k(split)[0]
+    news = lines("ntrex/newstest2019-ref.deu.txt")[split == "val" :: 2]
+    long = [line for line in news if len(line.split()) >= 25][:200]
     return {
-        "": f"nmt ({model.results['seconds']:.0f} s)",
-        "BLEU": nmt.score(model.translate(test), references).bleu,
-        "beam 5, sentences/s": len(test) / timed(lambda: model.translate(test), 2)[0],
-        "greedy, sentences/s": len(test) / timed(lambda: model.translate(test, 1), 1)[0],
-        "one sentence, ms": 1000
-        * timed(lambda: list(map(model.translate, singles)), 1)[0]
-        / len(singles),
-        "start-up, s": translate(test[:1]).seconds,
-        "translating MB": translate(test).megabytes,
+        "beam 5": (captions, 5, False),
+        "beam 1": (captions, 1, False),
+        "news, beam 5": (long, 5, False),
+        "news, beam 1": (long, 1, False),
+        "one at a time": ([line for line in captions if len(line.split()) == 15][:30], 5, True),
     }
 
 
-def describe_machine(model, folder, threads):
-    """Training costs 6 operations for each weight that a token meets; the optimiser is left out."""
-    torch.set_num_threads(threads)
-    a, b, out = torch.randn(2048, 256), torch.randn(256, 4000), torch.empty(2048, 4000)
-    peak = 2 * 2048 * 256 * 4000 / timed(lambda: torch.mm(a, b, out=out), 20)[0] / 1e9
-    stored = model.stored
-    encoder, decoder = (
-        sum(w.size for name, w in stored.weights.items() if name.startswith(side))
-        for side in ("encoder", "decoder")
-    )
-    request = json.loads((folder / "run.json").read_text())
-    softmax = (
-        request["training"]["softmax_sample"] or stored.config.vocabulary
-    ) * stored.config.size
-    weights = encoder / stored.statistics.length_ratio + decoder + softmax
-    used = 6 * weights * model.results["tokens_per_second"] / 1e9
-    name = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return (
-        f"{name[1] if name else 'Unknown CPU'}, {threads} threads. "
-        f"Training ({request['arithmetic']}) "
-        f"reached {used:.0f} GFLOP/s, {used / peak:.0%} of torch's float32 {peak:.0f}."
-    )
+def time_all(starts, rounds):
+    """`starts[system](job)` gives a worker. After a warm-up they take turns, for the median."""
+    rows, references = defaultdict(dict), multi30k("test_2016_flickr")[1]
+    for job, (sources, *how) in jobs("test_2016_flickr").items():
+        with ExitStack() as stack:
+            workers = {}
+            for name, start in starts.items():
+                started = time.perf_counter()
+                workers[name] = stack.enter_context(start(job))
+                workers[name].translate(sources[:1], *how)
+                rows[name].setdefault("start-up, s", time.perf_counter() - started)
+                workers[name].translate(sources[:200], *how)
+            answers = [
+                {name: worker.translate(sources, *how) for name, worker in workers.items()}
+                for _ in range(rounds)
+            ]
+        for name, last in answers[-1].items():
+            row = rows[name]
+            row[f"{job}, sentences/s"] = len(sources) / median(x[name].seconds for x in answers)
+            row.setdefault("translating MB", last.megabytes)
+            if job.startswith("beam"):
+                row[f"{job}, BLEU"] = nmt.score(last.output, references).bleu
+            elif job.startswith("news"):
+                row[f"{job}, words"] = len(" ".join(last.output).split()) / len(sources)
+    return rows
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", type=Path, default=Path("runs/speed"))
     parser.add_argument("--peers", type=Path, default=Path(".peers"), help="their environment")
-    parser.add_argument("--minutes", type=float, default=10, help="each peer's; nmt gets a fifth")
+    parser.add_argument("--minutes", type=float, default=10, help="each peer's training")
+    parser.add_argument("--our-minutes", type=float, nargs="+", default=[0.9, 2])
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--only", nargs="*", default=[peer.name for peer in PEERS], help="peers")
-    parser.add_argument("--decode-only", action="store_true", help="with the models in --work")
+    parser.add_argument("--rounds", type=int, default=5)
+    names = [peer.name for peer in PEERS]
+    parser.add_argument("--only", nargs="*", choices=names, default=names[:2], help="peers")
     options = parser.parse_args()
-    work, environment = options.work.resolve(), options.peers.resolve()
+    work, environment, threads = options.work.resolve(), options.peers.resolve(), options.threads
     if options.only:
         install(environment)
     prepare(work)
-    minutes, threads = options.minutes, options.threads
-    training = {} if options.decode_only else train_ours(work, minutes / 5, threads)
-    rows = [decode_ours(work, threads) | training]
-    print(rows[-1], flush=True)
+    rows, starts = {}, {}
+    for minutes in options.our_minutes:
+        name = f"nmt-{minutes:g}"
+        rows[name] = kept(work / f"{name}.json", lambda x=minutes: train_ours(work, x, threads))
+        starts[name] = lambda _, name=name: Worker(sys.executable, work, "nmt", name, threads, {})
     for peer in (peer(environment, work) for peer in PEERS if peer.name in options.only):
-        training = {} if options.decode_only else train_peer(peer, minutes, threads)
-        rows.append(decode_peer(peer, threads) | training)
-        print(rows[-1], flush=True)
-    print(tabulate(rows, "keys", "github", floatfmt=",.1f"))
+        name = peer.name
+        trial = kept(work / f"{name}-pace.json", lambda peer=peer: pace(peer, threads))
+        tokens, steps, bfloat16, megabytes = trial
+        # It gets the updates that fit the time at that pace, so its start-up is free.
+        rate = train_peer(peer, int(steps * 60 * options.minutes), bfloat16, threads)
+        rows[name] = {"training tokens/s": tokens, "training seconds": 60 * options.minutes}
+        rows[name]["training MB"] = megabytes
+        best = kept(
+            work / f"{name}-choices.json",
+            lambda peer=peer: {
+                job: best_choices(peer, threads, *given) for job, given in jobs("val").items()
+            },
+        )
+        print(f"{name}: rate {rate}, {best}", flush=True)
+        starts[name] = lambda job, x=peer, best=best: x.start(x.name, threads, **best[job])
+    rows = {name: rows[name] | row for name, row in time_all(starts, options.rounds).items()}
+    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    print(f"{processor[1] if processor else 'Unknown CPU'}, {threads} threads")
+    table = [[key, *(row[key] for row in rows.values())] for key in next(iter(rows.values()))]
+    print(tabulate(table, ["", *rows], "github", floatfmt=",.1f"))
 
 
 if __name__ == "__main__":

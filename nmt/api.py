@@ -14,7 +14,7 @@ from nmt.inference.language_model import LanguageModel
 from nmt.inference.options import DecodeOptions
 from nmt.inference.paths import translate_path
 from nmt.inference.translator import Terms, Translator
-from nmt.machine import Machine
+from nmt.machine import Machine, needing_packages
 from nmt.runs.arguments import LanguageArguments, TrainArguments
 
 if TYPE_CHECKING:  # What only some commands need is imported when they run.
@@ -22,6 +22,7 @@ if TYPE_CHECKING:  # What only some commands need is imported when they run.
     from nmt.runs.compare import Comparison
 
 
+@needing_packages()
 def train(
     train: Corpus | None = None,
     out: PathLike | None = None,
@@ -92,6 +93,7 @@ def train(
     return translation.train(given, Machine(device, threads), listener)
 
 
+@needing_packages()
 def translate_file(
     translator: Translator,
     input: PathLike | None = None,
@@ -131,6 +133,7 @@ def translate_file(
         listener(Note(str(tally)))
 
 
+@needing_packages()
 def score(
     translations: Iterable[str],
     references: "References",
@@ -144,6 +147,7 @@ def score(
     return scores.score(translations, references, target_lang, tokenize)
 
 
+@needing_packages()
 def write_report(paths: Sequence[PathLike], output: PathLike) -> None:
     """One self-contained HTML page for these runs, or folders of runs."""
     from nmt.runs import reports
@@ -151,6 +155,7 @@ def write_report(paths: Sequence[PathLike], output: PathLike) -> None:
     reports.write_report(paths, output)
 
 
+@needing_packages()
 def train_lm(
     train: Text | None = None,
     out: PathLike | None = None,
@@ -211,6 +216,7 @@ def train_lm(
     return language.carry_out(LanguageRequest.of(given, Machine(device, threads)), listener)
 
 
+@needing_packages()
 def compare_lms(
     train: Text | None = None,
     out: PathLike | None = None,

@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 from nmt.errors import ConfigError
 
 Cell = Literal["lstm", "gru", "rnn"]
-Precision = Literal["auto", "float32", "bfloat16", "int16"]
+Precision = Literal["auto", "float32", "bfloat16", "int16", "int8"]
 Kind = Literal["ngram", "window", "rnn"]
 Units = Literal["words", "subwords", "chars"]
 Smoothing = Literal["kneser-ney", "backoff", "stupid-backoff", "add-delta", "mle"]

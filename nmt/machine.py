@@ -1,15 +1,23 @@
 """What this process may use: cores, torch's threads, and memory."""
 
+import math
 import os
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
 
 from nmt.config import check_number
-from nmt.errors import OutOfMemoryError
+from nmt.errors import ConfigError, OutOfMemoryError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _forked_after_torch = False
+_this_thread = threading.local()
 
 
 def _note_fork() -> None:
@@ -33,11 +41,47 @@ class Machine:
             check_number("--threads", self.threads, int, 1, 4096)
 
 
-def available_threads() -> int:
-    """The cores that this process may use."""
+def own_cores() -> set[int]:
+    """Those that this process may use."""
     if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+        return os.sched_getaffinity(0)
+    return set(range(os.cpu_count() or 1))
+
+
+def available_threads() -> int:
+    return len(own_cores())
+
+
+def in_parallel(
+    work: Callable[[list[Item]], list[Result]],
+    items: Sequence[Item],
+    size: Callable[[Item], int],
+    threads: int,
+    most: int,
+) -> list[Result]:
+    """A result for each item, from tasks of up to `most` items, each with its largest first.
+
+    Items are dealt out by size, so that the tasks take equally long. Within a task, this function
+    starts no further threads.
+    """
+    threads = 1 if getattr(_this_thread, "has_task", False) else threads
+    order = sorted(range(len(items)), key=lambda row: -size(items[row]))
+    count = min(len(items), math.ceil(len(items) / most / threads) * threads)
+    tasks = [order[first::count] for first in range(count)]
+
+    def run(rows: list[int]) -> dict[int, Result]:
+        return dict(zip(rows, work([items[row] for row in rows]), strict=True))
+
+    if min(threads, count) <= 1:
+        parts = list(map(run, tasks))
+    else:
+        pool = ThreadPoolExecutor(threads, "nmt", setattr, (_this_thread, "has_task", True))
+        try:
+            parts = list(pool.map(run, tasks))
+        finally:
+            pool.shutdown(cancel_futures=True)
+    results = {row: result for part in parts for row, result in part.items()}
+    return [results[row] for row in range(len(items))]
 
 
 def world_size() -> int:
@@ -51,7 +95,8 @@ def torch_threads(threads: int | None) -> Iterator[None]:
 
     A forked process gets one: OpenMP would wait for ever for threads that only its parent has.
     """
-    import torch
+    with needing_packages():
+        import torch
 
     before = torch.get_num_threads()
     torch.set_num_threads(1 if _forked_after_torch else threads or before)
@@ -77,3 +122,17 @@ def needing_memory(way_out: str) -> Iterator[None]:
         if isinstance(error, OutOfMemoryError) or not is_out_of_memory(error):
             raise
         raise OutOfMemoryError(f"There is not enough memory. {way_out}") from None
+
+
+@contextmanager
+def needing_packages() -> Iterator[None]:
+    """Turn the lack of a package, as in an install for translating only, into a clear error."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        package = (error.name or "nmt").partition(".")[0]
+        if package == "nmt":
+            raise
+        raise ConfigError(
+            f"This needs {package}, which is not installed. Install nmt again, without --no-deps."
+        ) from None

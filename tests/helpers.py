@@ -17,7 +17,7 @@ import torch
 from nmt.config import ModelConfig
 from nmt.corpus.grammar import synthetic_pairs
 from nmt.corpus.lexicon import Lexicon
-from nmt.fast import decoder
+from nmt.fast import building, decoder, native
 from nmt.files import Input
 from nmt.formats.base import Choices
 from nmt.formats.codes import split
@@ -53,13 +53,26 @@ def network(**settings):
     return Seq2Seq(ModelConfig.of({"size": 16, "vocabulary": 300}, settings)).eval()
 
 
-def compiled(model, *flags, shortcuts=NO_SHORTCUTS, threads=2):
+def weights_of(model):
+    return {name: weight.numpy() for name, weight in model.state_dict().items()}
+
+
+def runnable(library):
+    """Each build of it that this processor can run."""
+    processor = native.library(building.builds("processor")[0])
+    return [build for build in building.builds(library) if native.can_run(build, processor)]
+
+
+def compiled(*models, build=None, shortcuts=NO_SHORTCUTS, threads=2, **fusion):
     """With no lexicon, a shortlist has the first 300 tokens and the source's."""
-    weights = {name: weight.numpy() for name, weight in model.state_dict().items()}
-    size = model.config.vocabulary
+    size = models[0].config.vocabulary
     lexicon = Lexicon(np.zeros((size, 1), np.uint16), np.zeros((size, 1)))
-    parts = (model.config, weights, lexicon, np.ones(size), Rules([0, 1, 2]), threads, shortcuts)
-    return decoder.CompiledSearch(decoder.library(*flags), *parts)
+    members = decoder.Members([(model.config, weights_of(model)) for model in models], **fusion)
+    kernels = native.library(build) if build else native.load("search")
+    rules = Rules([0, 1, 2])
+    return decoder.CompiledSearch(
+        kernels, members, lexicon, np.ones(size), rules, threads, shortcuts
+    )
 
 
 def echo(sources, beam, nbest):

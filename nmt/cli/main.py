@@ -10,7 +10,7 @@ from nmt.cli.display import say
 from nmt.cli.options import Parser
 from nmt.cli.process import clean_termination, standard_streams
 from nmt.errors import NmtError
-from nmt.machine import needing_memory
+from nmt.machine import needing_memory, needing_packages
 from nmt.output import writing
 from nmt.version import __version__
 
@@ -29,13 +29,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments: dict[str, Any] = {}
     try:
         arguments = vars(parser().parse(argv))
-        with needing_memory("Close other programs, or give a smaller input."):
+        with needing_packages(), needing_memory("Close other programs, or give a smaller input."):
             arguments.pop("run")(**arguments)
         with writing("Standard output"):
             sys.stdout.flush()
     except NmtError as error:
-        if os.environ.get("RANK", "0") == "0":
-            say(f"nmt: error: {error}")
+        # Under torchrun it may be one host's alone, and the first process to end stops the others.
+        rank = os.environ.get("RANK", "0")
+        say(f"nmt: error{f' in process {rank}' * (rank != '0')}: {error}")
         return 2
     except KeyboardInterrupt:
         say(

@@ -2,20 +2,19 @@
 
 import ctypes
 import functools
+import mmap
 import platform
-from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from nmt.config import Precision
 from nmt.errors import ConfigError
 from nmt.fast import native
 from nmt.fast.functions import Kernels
 from nmt.fast.modules import accelerate
-
-Product = Callable[[Tensor, Tensor], Tensor]
 
 
 def pick_device(name: str = "auto") -> torch.device:
@@ -30,26 +29,39 @@ def pick_device(name: str = "auto") -> torch.device:
     return device
 
 
+@functools.cache
 def keep_freed_memory() -> None:
-    """Have glibc reuse large blocks. Fresh pages for each tensor can halve a product's rate."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(trim_threshold, 1 << 28)
-        mallopt(mmap_threshold, 1 << 25)
+    """Have glibc reuse large blocks, in large pages. Fresh pages can halve a product's rate."""
+    if platform.libc_ver()[0] != "glibc":
+        return
+    libc, trim_threshold, mmap_threshold, huge_pages = ctypes.CDLL(None), -1, -3, 14
+    libc.mallopt(trim_threshold, 1 << 28)
+    libc.mallopt(mmap_threshold, 1 << 25)
+    # The advice stays with the heap after these are freed. Untouched, they take no memory.
+    blocks = [np.empty(30 << 20, np.uint8) for _ in range(6)]
+    for block in blocks:
+        start = block.ctypes.data // mmap.PAGESIZE * mmap.PAGESIZE
+        libc.madvise(
+            ctypes.c_void_p(start), ctypes.c_size_t(len(block) + mmap.PAGESIZE), huge_pages
+        )
 
 
 @functools.cache
-def training_kernels(precision: Precision, *flags: str) -> Kernels | None:
-    """The kernels for this processor, if they build and multiply correctly on it."""
-    modes = [f"-D{mode.upper()}={int(mode == precision)}" for mode in ("bfloat16", "int16")]
-    library = native.build("training", "-fopenmp", *modes, *flags)
-    if library is None:
+def training_kernels(precision: Precision) -> Kernels | None:
+    """Those for this processor, if there are any and they multiply correctly on it."""
+    if (library := native.load(precision)) is None:
         return None
-    kernels = Kernels(library)
+    if precision != "float32" and not training_kernels("float32"):  # Muon needs those too.
+        native.reject(precision, native.failure("float32"))
+        return None
+    finer: list[Precision] = ["bfloat16", "float32" if _has_avx512() else "int16", "float32"]
+    fine = next(filter(None, map(training_kernels, finer))) if precision == "int8" else None
+    kernels = Kernels(library, fine)
     x = torch.arange(71 * 71, dtype=torch.float32).view(71, 71).square().sin()
-    pairs = [(x, x), (x.T, x.T)]
-    return kernels if all((kernels.product(a, b) - a @ b).std() < 0.1 for a, b in pairs) else None
+    if all((kernels.product(a, a) - a @ a).std() < 0.2 for a in (x, x.T)):
+        return kernels
+    native.reject(precision, "they multiply wrongly on this processor")
+    return None
 
 
 @dataclass(frozen=True)
@@ -62,26 +74,26 @@ class Arithmetic:
     device: torch.device
     precision: Precision
     kernels: Kernels | None = None
+    why_no_kernels: str | None = None
 
     @classmethod
     def pick(cls, device: torch.device, precision: Precision, kernels: bool) -> "Arithmetic":
-        cpu = device.type == "cpu"
-        offered: list[Precision] = ["float32"]
-        if _has_bfloat16(device):
-            offered.append("bfloat16")
-        elif cpu and kernels and _has_only_avx2() and training_kernels("int16"):
-            offered.append("int16")
+        cpu = device.type == "cpu" and kernels
         if precision == "auto":
-            precision = offered[-1]
+            precision = "bfloat16" if _has_bfloat16(device) else "float32"
+            precision = "int8" if cpu and training_kernels("int8") else precision
+        # Torch reaches Intel's AMX matrix unit, which the kernels do not.
+        cpu &= not (precision == "bfloat16" and _has_amx())
+        if cpu and (own := training_kernels(precision)):
+            return cls(device, precision, own)
+        offered = ["float32", *["bfloat16"] * _has_bfloat16(device)]
         if precision not in offered:
+            offered += [x for x in ("int16", "int8") if cpu and training_kernels(x)]
             raise ConfigError(
                 f"--training.precision {precision} is not available on this {device.type} device. "
                 f"Leave it out, or choose from: {', '.join(offered)}."
             )
-        # Torch reaches Intel's AMX matrix unit, which the kernels do not.
-        if cpu and kernels and not (precision == "bfloat16" and _has_amx()):
-            return cls(device, precision, training_kernels(precision))
-        return cls(device, precision)
+        return cls(device, precision, None, native.failure(precision) if cpu else None)
 
     def __str__(self) -> str:
         engine = "compiled kernels" if self.kernels else "torch"
@@ -91,11 +103,6 @@ class Arithmetic:
         model.to(self.device)
         if self.kernels:
             accelerate(model, self.kernels)
-
-    def batch_products(self) -> tuple[Product, Product]:
-        """What stands for torch.bmm: one that may round its inputs, and one that does not."""
-        exact = self.kernels and training_kernels("float32")
-        return (self.kernels.bmm, exact.bmm) if self.kernels and exact else (torch.bmm, torch.bmm)
 
     def autocast(self) -> torch.autocast:
         enabled = self.precision == "bfloat16" and not self.kernels
@@ -109,9 +116,9 @@ def _has_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()  # noqa: SLF001
 
 
-def _has_only_avx2() -> bool:
+def _has_avx512() -> bool:
     """With AVX-512, float32 products take no more cycles than integer ones."""
-    return torch.backends.cpu.get_cpu_capability() == "AVX2"
+    return torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def _has_amx() -> bool:

@@ -1,22 +1,23 @@
 """The compiled decoder: 8-bit products, a shortlist and pruned beams. It needs no torch."""
 
 import math
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from nmt.config import ModelConfig
 from nmt.corpus.lexicon import Lexicon
 from nmt.corpus.store import Sentences
-from nmt.fast import native
-from nmt.fast.packing import Packer
-from nmt.machine import available_threads
+from nmt.fast.boundary import Library, Structure
+from nmt.fast.packing import Packer, Weights, ngram_fields
+from nmt.machine import available_threads, in_parallel
 from nmt.search.rules import LONGEST_PERIOD, MISSING_SLOT, Hypothesis, Rules
+from nmt.store.language import StoredLanguageModel
 from nmt.text.symbols import BOS, EOS, FIRST_SLOT, SLOTS
 
-_SENTENCES_PER_TASK = 128
+_SENTENCES_PER_TASK = 256
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,13 @@ class Shortcuts:
     doubt: float = -2.5
 
 
-def library(*flags: str) -> native.Library | None:
-    return native.build("search", *flags)
+@dataclass(frozen=True)
+class Members:
+    """Translators whose log-probabilities are averaged, and a language model that is added."""
+
+    translators: Sequence[tuple[ModelConfig, Weights]]
+    lm: StoredLanguageModel | None = None
+    lm_weight: float = 0.0
 
 
 class CompiledSearch:
@@ -41,9 +47,8 @@ class CompiledSearch:
 
     def __init__(
         self,
-        kernels: native.Library,
-        config: ModelConfig,
-        weights: Mapping[str, np.ndarray],
+        kernels: Library,
+        members: Members,
         lexicon: Lexicon,
         counts: np.ndarray,
         rules: Rules,
@@ -52,38 +57,46 @@ class CompiledSearch:
     ) -> None:
         self._kernels, self._rules, self._shortcuts = kernels, rules, shortcuts
         self._threads = threads or available_threads()
-        c, packer = kernels.constants, Packer(config, weights, kernels)
-        listing = np.full(len(counts), c.SOMETIMES, np.uint8)
+        allowed, common = np.ones(len(counts), bool), np.zeros(len(counts), bool)
+        allowed[list(rules.banned)] = False
         frequent = max(300, int(shortcuts.frequent * len(counts)))
-        listing[np.argsort(-counts, kind="stable")[:frequent]] = listing[EOS] = c.ALWAYS
-        listing[list(rules.banned)] = c.NEVER
-        learned = (counts > 0) | (listing == c.ALWAYS)
-        learned[FIRST_SLOT : FIRST_SLOT + len(SLOTS)] = True
+        common[np.argsort(-counts, kind="stable")[:frequent]] = True
+        common[FIRST_SLOT : FIRST_SLOT + len(SLOTS)] = common[EOS] = True
+        lists = {
+            "common": np.flatnonzero(allowed & common).astype(np.int32),
+            "whole": np.flatnonzero(allowed & (common | (counts > 0))).astype(np.int32),
+        }
+        share = {"weight": 1 / len(members.translators)}
+        networks = [
+            Packer(kernels, weights, lists).translator(config) | share
+            for config, weights in members.translators
+        ]
+        fields = {name: {"count": len(tokens), "tokens": tokens} for name, tokens in lists.items()}
+        lm = members.lm if members.lm_weight else None
+        if lm and lm.config.kind == "ngram":
+            fields["ngrams"] = ngram_fields(lm.ngrams(), members.lm_weight)
+        elif lm:
+            own = Packer(kernels, lm.weights, lists).language_model(lm.config, lm.network)
+            networks.append(own | {"weight": members.lm_weight})
+            # It knows nothing of the source, so much of its probability is off any shortlist.
+            self._shortcuts = replace(shortcuts, doubt=-math.inf)
+        sizes = {"vocabulary": len(counts), "members": len(networks), "networks": networks}
         shortlists = {
             "choices": lexicon.targets.shape[1],
             "lexicon": np.ascontiguousarray(lexicon.targets),
-            "listing": listing,
-            "whole": packer.shortlist(learned & (listing != c.NEVER)),
+            "optional": (allowed & ~common).astype(np.uint8),
         }
-        self._model = native.Structure("Model", packer.network() | shortlists)
+        self._model = Structure("Model", fields | sizes | shortlists)
 
     def __call__(
-        self, sources: Sequence[Sequence[int]], beam: int, nbest: int
+        self, sources: Sequence[Sequence[int]], beam: int, nbest: int | None
     ) -> list[list[Hypothesis]]:
-        size = max(1, min(_SENTENCES_PER_TASK, len(sources) // self._threads))
-        tasks = [sources[at : at + size] for at in range(0, len(sources), size)]
-        if len(tasks) == 1:
-            return self._search(tasks[0], beam, nbest)
-        pool = ThreadPoolExecutor(self._threads)
-        try:
-            parts = pool.map(lambda task: self._search(task, beam, nbest), tasks)
-            return [found for part in parts for found in part]
-        finally:
-            pool.shutdown(cancel_futures=True)
+        search = partial(self._search, beam=beam, nbest=nbest)
+        return in_parallel(search, sources, len, self._threads, _SENTENCES_PER_TASK)
 
-    def _settings(self, beam: int, nbest: int) -> native.Structure:
-        pruned = nbest == 1  # An n-best list wants the hypotheses that pruning would drop.
-        fields = {
+    def _settings(self, beam: int, nbest: int | None) -> dict[str, float]:
+        """An n-best list wants what pruning would drop, and another ranking the longer ones."""
+        return {
             "beam": beam,
             "start": BOS,
             "end": EOS,
@@ -93,23 +106,23 @@ class CompiledSearch:
             "short_period": self._rules.short_period,
             "longest_period": LONGEST_PERIOD,
             "missing_slot": MISSING_SLOT,
-            "margin": self._shortcuts.margin if pruned else math.inf,
-            "grace": self._shortcuts.grace if pruned else math.inf,
+            "margin": self._shortcuts.margin if nbest in (1, None) else math.inf,
+            "grace": self._shortcuts.grace if nbest == 1 else math.inf,
             "doubt": self._shortcuts.doubt,
         }
-        return native.Structure("Search", fields)
 
     def _search(
-        self, sources: Sequence[Sequence[int]], beam: int, nbest: int
+        self, sources: Sequence[Sequence[int]], beam: int, nbest: int | None
     ) -> list[list[Hypothesis]]:
         given = Sentences.of(sources)
         limits = np.array([self._rules.most_tokens(len(source)) for source in sources], np.int32)
         tokens = np.empty((len(sources), beam, int(limits.max())), np.int32)
         lengths = np.zeros(tokens.shape[:2], np.int32)
         scores = np.full(tokens.shape[:2], -np.inf, np.float32)
-        inputs = (len(sources), given.tokens, given.lengths, limits, tokens.shape[2])
-        settings = self._settings(beam, nbest)
-        self._kernels.call("translate", self._model, settings, *inputs, tokens, lengths, scores)
+        job = {"sentences": len(sources), "width": tokens.shape[2], "limits": limits}
+        job |= {"tokens": given.tokens, "lengths": given.lengths}
+        job |= {"out_tokens": tokens, "out_lengths": lengths, "out_scores": scores}
+        self._kernels.run("translate", self._model, self._settings(beam, nbest), job)
         ranks = np.argsort(-scores / (lengths + 1), kind="stable")[:, :nbest].tolist()
         sizes, totals = lengths.tolist(), scores.tolist()
         return [

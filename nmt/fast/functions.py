@@ -1,43 +1,64 @@
 """The training kernels as differentiable torch functions on float32 CPU tensors."""
 
+import ctypes
+import functools
+from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.autograd import Function
 
-from nmt.fast import native
+from nmt.fast.boundary import Library
 
 _LOGITS_PER_CHUNK = 1 << 22
 
 
+@functools.cache
+def _parallel_for() -> int:
+    """The address of the function by which torch lends its threads."""
+    folder = Path(torch.__file__).with_name("lib")
+    names = ("libtorch_cpu.so", "libtorch_cpu.dylib", "torch_cpu.dll")
+    path = next((folder / name for name in names if (folder / name).exists()), None)
+    # A torch that keeps its libraries elsewhere is reached through its extension module.
+    function = ctypes.CDLL(str(path or torch._C.__file__)).torch_parallel_for  # noqa: SLF001
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
+
+
 class Kernels:
-    """One build of kernels/training.c."""
+    """One build of kernels/training.c. Where it has 8 bits, `fine` is one with more."""
 
-    def __init__(self, library: native.Library) -> None:
-        self._library = library
+    def __init__(self, library: Library, fine: "Kernels | None" = None) -> None:
+        self._library, self.fine = library, fine or self
 
-    def run(self, name: str, *arguments: Any) -> None:
-        self._library.call(name, torch.get_num_threads(), *arguments)
+    def run(self, name: str, fields: dict[str, Any]) -> None:
+        threads = {"count": torch.get_num_threads(), "parallel_for": _parallel_for()}
+        self._library.run(name, threads, fields)
 
     def product(
         self, a: Tensor, b: Tensor, start: Tensor | None = None, out: Tensor | None = None
     ) -> Tensor:
         """start + a @ b, where `start` is a bias or a matrix and may be `out` itself."""
         a, b = (x if 1 in x.stride() else x.contiguous() for x in (a, b))
-        (m, k), n = a.shape, b.size(1)
-        out = a.new_empty(m, n) if out is None else out
+        out = a.new_empty(a.size(0), b.size(1)) if out is None else out
         start_row = start.stride(0) if start is not None and start.dim() == 2 else 0
-        operands = (a, *a.stride(), b, *b.stride(), start, start_row, out, out.stride(0))
-        self.run("product", m, n, k, *operands)
+        (m, k), (a_m, a_k), (b_k, b_n) = a.shape, a.stride(), b.stride()
+        fields = {"m": m, "n": b.size(1), "k": k, "a": a, "a_m": a_m, "a_k": a_k}
+        fields |= {"b": b, "b_k": b_k, "b_n": b_n, "start": start, "start_row": start_row}
+        self.run("product", fields | {"c": out, "c_row": out.stride(0)})
         return out
 
-    def bmm(self, a: Tensor, b: Tensor) -> Tensor:
-        """a @ b for [count, m, k] and [count, k, n]."""
-        a, b = (x if 1 in x.stride()[1:] else x.contiguous() for x in (a, b))
-        out = a.new_empty(*a.shape[:2], b.size(2))
-        self.run("products", *out.shape, a.size(2), a, *a.stride(), b, *b.stride(), out)
-        return out
+    @property
+    def product_function(self) -> Any:
+        """For another build to call."""
+        return self._library.constants.product
+
+    def sum_rows(self, x: Tensor, start: Tensor | None = None) -> Tensor:
+        """x.sum(0) for a matrix, added into `start`."""
+        sums = x.new_zeros(x.size(1)) if start is None else start
+        rows = x.contiguous()
+        self.run("add_rows", {"rows": x.size(0), "n": x.size(1), "x": rows, "sums": sums})
+        return sums
 
 
 class Linear(Function):
@@ -55,41 +76,95 @@ class Linear(Function):
         rows, weight = ctx.saved_tensors
         d_rows = d_out.flatten(0, -2)
         d_x = ctx.kernels.product(d_rows, weight).unflatten(0, d_out.shape[:-1])
-        d_bias = d_rows.sum(0) if ctx.needs_input_grad[3] else None
+        d_bias = ctx.kernels.sum_rows(d_rows) if ctx.needs_input_grad[3] else None
         return None, d_x, ctx.kernels.product(d_rows.T, rows), d_bias
 
 
-class Lstm(Function):
-    """A whole LSTM layer: every h(t), and the last cell state, which carries no gradient.
+class Recur(Function):
+    """A whole recurrent layer: every h(t), and the last cell state, which carries no gradient.
 
-    x: [batch, time, inputs]. constant: [batch, 4 size], added to the gates at every step.
+    x: [batch, time, inputs]. `constant` is added to the gates at every step: [gates · size], or
+    that for each sentence. Only a GRU has a `hidden_bias`.
     """
 
     @staticmethod
-    def forward(ctx: Any, kernels: Kernels, x: Tensor, w_input: Tensor, *rest: Tensor) -> Any:
-        constant, w_hidden, h0, c0 = (tensor.contiguous() for tensor in rest)
-        shape = (*x.shape[:2], h0.size(1))
+    def forward(
+        ctx: Any,
+        kernels: Kernels,
+        x: Tensor,
+        w_input: Tensor,
+        hidden_bias: Tensor | None,
+        *rest: Tensor,
+    ) -> Any:
+        constant, weight, h0, c0 = (tensor.contiguous() for tensor in rest)
+        (batch, time, _), (wide, size) = x.shape, weight.shape
         rows = x.flatten(0, 1)
         gates = kernels.product(rows, w_input.T)
-        before, h, c = (x.new_empty(shape) for _ in range(3))
-        kernels.run("lstm_forward", *shape, gates, constant, w_hidden, h0, c0, before, h, c)
-        ctx.kernels = kernels
-        ctx.save_for_backward(rows, w_input, w_hidden, c0, gates, before, c)
+        own = {"cell": wide // size, "batch": batch, "time": time, "size": size}
+        own |= {"constant_row": wide * (constant.dim() - 1), "weight": weight, "c0": c0}
+        own |= {"gates": gates, "from_h": gates if hidden_bias is None else torch.empty_like(gates)}
+        before, h, c = (x.new_empty(batch, time, size) for _ in range(3))
+        given = {"constant": constant, "hidden_bias": hidden_bias, "h0": h0}
+        kernels.run("recur_forward", own | given | {"before": before, "h": h, "c": c})
+        ctx.kernels, ctx.fields = kernels, own | {"c": c}
+        ctx.save_for_backward(rows, w_input, before)
         last = c[:, -1].clone()
         ctx.mark_non_differentiable(last)
         return h, last
 
     @staticmethod
     def backward(ctx: Any, d_h: Tensor, _: Tensor) -> Any:
-        rows, w_input, w_hidden, c0, gates, before, c = ctx.saved_tensors
-        product = ctx.kernels.product
-        d_constant = c.new_zeros(len(c), gates.size(1))
-        d_h0, d_c0 = torch.zeros_like(c0), torch.zeros_like(c0)
-        known = (gates, w_hidden, c0, c, d_h.contiguous())
-        ctx.kernels.run("lstm_backward", *c.shape, *known, d_constant, d_h0, d_c0)
-        d_x = product(gates, w_input).unflatten(0, c.shape[:2])
-        d_hidden = product(gates.T, before.flatten(0, 1))
-        return None, d_x, product(gates.T, rows), d_constant, d_hidden, d_h0, d_c0
+        (rows, w_input, before), kernels, own = ctx.saved_tensors, ctx.kernels, ctx.fields
+        del ctx.fields
+        gates, from_h = own["gates"], own["from_h"]
+        d_constant = gates.new_zeros(own["batch"], gates.size(1))
+        d_h0, d_c0 = torch.zeros_like(own["c0"]), torch.zeros_like(own["c0"])
+        gradients = {"d_h": d_h.contiguous(), "d_constant": d_constant, "d_h0": d_h0, "d_c0": d_c0}
+        kernels.run("recur_backward", own | gradients)
+        return (
+            None,
+            kernels.product(gates, w_input).unflatten(0, before.shape[:2]),
+            kernels.product(gates.T, rows),
+            None if from_h is gates else kernels.sum_rows(from_h),
+            d_constant if own["constant_row"] else kernels.sum_rows(d_constant),
+            kernels.product(from_h.T, before.flatten(0, 1)),
+            d_h0,
+            d_c0,
+        )
+
+
+class Normalize(Function):
+    """LayerNorm(x + mask ⊙ y), where y may be left out. mask: [batch, 1, size]."""
+
+    @staticmethod
+    def forward(
+        ctx: Any,
+        kernels: Kernels,
+        x: Tensor,
+        y: Tensor | None,
+        mask: Tensor | None,
+        gain: Tensor,
+        bias: Tensor,
+    ) -> Any:
+        x, y = x.contiguous(), None if y is None else y.contiguous()
+        batch, size, out = x.size(0), x.size(-1), torch.empty_like(x)
+        own = {"batch": batch, "time": x.numel() // (batch * size), "size": size}
+        own |= {"mask": mask, "gain": gain, "standard": torch.empty_like(x)}
+        own |= {"factors": x.new_empty(x.shape[:-1])}
+        kernels.run("norm_forward", own | {"x": x, "y": y, "bias": bias, "out": out})
+        ctx.kernels, ctx.fields = kernels, own
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, d_out: Tensor) -> Any:
+        own = ctx.fields
+        del ctx.fields
+        d_x = torch.empty_like(own["standard"])
+        d_y = None if own["mask"] is None else torch.empty_like(d_x)
+        parts = d_x.new_empty(own["batch"], 2 * own["size"])
+        gradients = {"d_out": d_out.contiguous(), "d_x": d_x, "d_y": d_y, "d_gain_and_bias": parts}
+        ctx.kernels.run("norm_backward", own | gradients)
+        return None, d_x, d_y, None, *ctx.kernels.sum_rows(parts).chunk(2)
 
 
 class Attend(Function):
@@ -99,26 +174,30 @@ class Attend(Function):
     def forward(ctx: Any, kernels: Kernels, heads: int, *tensors: Tensor) -> Any:
         lengths, queries, keys, values = (tensor.contiguous() for tensor in tensors)
         (batch, time, size), source = queries.shape, keys.size(1)
-        ctx.kernels, ctx.sizes = kernels, (batch, time, source, size, heads)
-        saved = (lengths, queries, keys, values, queries.new_empty(batch, time, heads, source))
-        context = torch.zeros_like(queries)
-        kernels.run("attention_forward", *ctx.sizes, *saved, context)
-        ctx.save_for_backward(*saved)
+        own = {"batch": batch, "time": time, "source": source, "size": size, "heads": heads}
+        own |= {"lengths": lengths, "queries": queries, "keys": keys, "values": values}
+        own |= {"weights": queries.new_empty(batch, time, heads, source)}
+        context = torch.empty_like(queries)
+        kernels.run("attention_forward", own | {"context": context})
+        ctx.kernels, ctx.fields = kernels, own
         return context
 
     @staticmethod
     def backward(ctx: Any, d_context: Tensor) -> Any:
-        saved = ctx.saved_tensors
-        gradients = [torch.zeros_like(tensor) for tensor in saved[1:4]]
-        known = (*saved, d_context.contiguous())
-        ctx.kernels.run("attention_backward", *ctx.sizes, *known, *gradients)
-        return None, None, None, *gradients
+        own = ctx.fields
+        del ctx.fields
+        gradients = {f"d_{x}": torch.empty_like(own[x]) for x in ("queries", "keys", "values")}
+        ctx.kernels.run(
+            "attention_backward", own | gradients | {"d_context": d_context.contiguous()}
+        )
+        return None, None, None, *gradients.values()
 
 
 class OutputLoss(Function):
     """The output layer and its loss, a chunk of rows at a time.
 
-    Gradients are taken at once, so the logits of a whole batch never exist together.
+    Gradients are taken at once, so the logits of a whole batch never exist together. In 8 bits
+    most probabilities would be rounded to zero, so the gradients take the fine kernels.
     """
 
     @staticmethod
@@ -138,17 +217,21 @@ class OutputLoss(Function):
         buffer, losses = states.new_empty(step, vocabulary), states.new_empty(count)
         d_states, d_weight = torch.empty_like(states), torch.empty_like(weight)
         d_bias = torch.zeros_like(bias)
+        settings = {"n": vocabulary, "smoothing": smoothing, "r_drop": r_drop}
         for first in range(0, count, step):
             rows = slice(first, first + step)
             x = states[rows]
             logits = kernels.product(x, weight.T, bias, buffer[: len(x)])
-            settings = (float(smoothing), float(r_drop))
-            kernels.run(
-                "cross_entropy", len(x), vocabulary, logits, targets[rows], *settings, losses[rows]
-            )
-            kernels.product(logits, weight, out=d_states[rows])
-            kernels.product(logits.T, x, d_weight if first else None, d_weight)
-            d_bias += logits.sum(0)
+            own = {
+                "rows": len(x),
+                "logits": logits,
+                "targets": targets[rows],
+                "losses": losses[rows],
+            }
+            kernels.run("cross_entropy", settings | own)
+            kernels.fine.product(logits, weight, out=d_states[rows])
+            kernels.fine.product(logits.T, x, d_weight if first else None, d_weight)
+            kernels.sum_rows(logits, d_bias)
         ctx.gradients = (d_states, d_weight, d_bias)
         return losses.sum()
 

@@ -3,53 +3,67 @@
 import torch
 from torch import Tensor, nn
 
-from nmt.fast.functions import Attend, Kernels, Linear, Lstm, OutputLoss
+from nmt.fast.functions import Attend, Kernels, Linear, Normalize, OutputLoss, Recur
 from nmt.models.attention import Attention, Memory
 from nmt.models.cells import State
-from nmt.models.layers import Embedding, Recurrent, Sample
+from nmt.models.layers import Embedding, Recurrent, Residual, Sample
 from nmt.text.symbols import PAD
 
 
-class FastLinear(nn.Linear):
-    kernels: Kernels
+class _Twin(nn.Module):
+    training_kernels: Kernels
 
+    @property
+    def kernels(self) -> Kernels:
+        """Scores are not taken in 8 bits."""
+        return self.training_kernels if self.training else self.training_kernels.fine
+
+
+class FastLinear(_Twin, nn.Linear):
     def forward(self, x: Tensor) -> Tensor:
         return Linear.apply(self.kernels, x, self.weight, self.bias)
 
 
-class FastRecurrent(Recurrent):
-    kernels: Kernels
-
+class FastRecurrent(_Twin, Recurrent):
     def forward(
         self, x: Tensor, state: State | None = None, side: Tensor | None = None
     ) -> tuple[Tensor, State]:
-        if self.cell != "lstm":
-            return super().forward(x, state, side)
-        weight, bias = self.rnn.weight_ih_l0, self.rnn.bias_ih_l0 + self.rnn.bias_hh_l0
-        constant = bias.expand(len(x), -1)
+        weight, constant, hidden_bias = self.rnn.weight_ih_l0, self.rnn.bias_ih_l0, None
+        if self.cell == "gru":
+            hidden_bias = self.rnn.bias_hh_l0
+        else:
+            constant = constant + self.rnn.bias_hh_l0
         if side is not None and side.size(1) > 1:
             x, side = torch.cat([x, side], dim=2), None
         if x.size(2) < weight.size(1):
             weight, side_weight = weight.split([x.size(2), weight.size(1) - x.size(2)], dim=1)
             if side is not None:  # The same at every step, so it is projected once.
-                constant = Linear.apply(self.kernels, side[:, 0], side_weight, bias)
+                constant = Linear.apply(self.kernels, side[:, 0], side_weight, constant)
         state = state or self.start(x.new_zeros(len(x), self.size))
-        h, cell = Lstm.apply(self.kernels, x, weight, constant, self.recurrent_weight(), *state)
-        return h, (h[:, -1], cell)
+        given = (x, weight, hidden_bias, constant, self.recurrent_weight(), state[0], state[-1])
+        h, cell = Recur.apply(self.kernels, *given)
+        return h, (h[:, -1], cell)[: len(state)]
 
 
-class FastAttention(Attention):
-    kernels: Kernels
+class FastLayerNorm(_Twin, nn.LayerNorm):
+    def forward(self, x: Tensor) -> Tensor:
+        return Normalize.apply(self.kernels, x, None, None, self.weight, self.bias)
 
+
+class FastResidual(_Twin, Residual):
+    def forward(self, x: Tensor, output: Tensor) -> Tensor:
+        mask = self.dropout(x.new_ones(len(x), 1, x.size(2)))
+        return Normalize.apply(self.kernels, x, output, mask, self.norm.weight, self.norm.bias)
+
+
+class FastAttention(_Twin, Attention):
     def forward(self, states: Tensor, memory: Memory) -> Tensor:
         queries = self.query(states).view(len(memory.keys), -1, states.size(2))
         tensors = (memory.mask.sum(1), queries, memory.keys, memory.values)
         return Attend.apply(self.kernels, self.heads, *tensors).view_as(states)
 
 
-class FastEmbedding(Embedding):
-    kernels: Kernels
-
+class FastEmbedding(_Twin, Embedding):
     def log_probs(self, states: Tensor) -> Tensor:
         return Linear.apply(self.kernels, states, self.weight, self.bias).log_softmax(-1)
 
@@ -71,6 +85,8 @@ class FastEmbedding(Embedding):
 
 _TWINS: dict[type, type] = {
     nn.Linear: FastLinear,
+    nn.LayerNorm: FastLayerNorm,
+    Residual: FastResidual,
     Recurrent: FastRecurrent,
     Attention: FastAttention,
     Embedding: FastEmbedding,
@@ -82,4 +98,4 @@ def accelerate(model: nn.Module, kernels: Kernels) -> None:
     for module in model.modules():
         if twin := _TWINS.get(type(module)):
             module.__class__ = twin
-            vars(module)["kernels"] = kernels
+            vars(module)["training_kernels"] = kernels

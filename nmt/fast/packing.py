@@ -1,101 +1,120 @@
-"""A translator's weights as the fields of the structures in kernels/kernels.h."""
+"""Stored models as the fields of the structures in kernels/kernels.h."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from nmt.config import ModelConfig
-from nmt.fast.native import Library
+from nmt.config import LanguageModelConfig, ModelConfig, NetworkConfig
+from nmt.fast.boundary import Library
+from nmt.ngram.model import NgramModel
+from nmt.search.scorers import FLOOR
 
 Fields = dict[str, Any]
+Weights = Mapping[str, np.ndarray]
+
+_CACHE_LINE = 64
+
+
+def ngram_fields(model: NgramModel, weight: float) -> Fields:
+    levels = [{"count": len(level.keys), **level._asdict()} for level in model.levels]
+    numbers = {"weight": weight, "unseen_backoff": model.unseen_backoff, "floor": FLOOR}
+    return {"order": len(levels), "levels": levels, **numbers}
 
 
 class Packer:
-    def __init__(
-        self, config: ModelConfig, weights: Mapping[str, np.ndarray], kernels: Library
-    ) -> None:
-        self._config, self._weights, self._constants = config, weights, kernels.constants
+    """One network. `lists` are the tokens of its output layers, by their fields' names."""
+
+    def __init__(self, kernels: Library, weights: Weights, lists: Mapping[str, np.ndarray]) -> None:
+        self._kernels, self._weights, self._lists = kernels, weights, lists
         self._size = weights["embedding.weight"].shape[1]
 
-    def network(self) -> Fields:
-        """A Model, without its shortlists."""
-        config, weights, size = self._config, self._weights, self._size
-        table = weights["embedding.weight"] * np.float32(size**0.5)
-        first_layer = weights["decoder.layers.0.rnn.weight_ih_l0"]
+    def translator(self, config: ModelConfig) -> Fields:
+        weights, layers = self._weights, config.layers
         readout, readout_side = self._halves(weights["decoder.readout.weight"])
-        decoder = self._stack("decoder.layers")
-        fields = {
-            "gates": getattr(self._constants, config.cell.upper()),
-            "size": size,
-            "layers": config.layers,
+        fields = self._recurrent("TRANSLATOR", "decoder.layers", config.cell, layers)
+        fields |= {
             "heads": config.heads,
-            "vocabulary": len(table),
             "reverse_source": config.reverse_source,
             "feed_summary": config.feed_summary,
             "bidirectional": config.bidirectional,
             "attention": config.attention,
-            "embedding": table,
-            "word_gates": table @ first_layer[:, :size].T,
-            "forwards": self._stack("encoder.forwards") if config.separate_weights else decoder,
-            "backwards": self._stack("encoder.backwards") if config.bidirectional else None,
-            "decoder": decoder,
-            "encoder_norms": self._residual_norms("encoder"),
-            "decoder_norms": self._residual_norms("decoder"),
+            "forwards": self._stack("encoder.forwards", layers)
+            if config.separate_weights
+            else fields["decoder"],
+            "backwards": self._stack("encoder.backwards", layers * config.bidirectional),
+            "encoder_norms": self._norms("encoder.residuals", layers),
+            "decoder_norms": self._norms("decoder.residuals", layers),
             "summary_norm": self._norm("encoder.summary_norm"),
             "readout_norm": self._norm("decoder.readout_norm"),
-            "readout": readout,
+            "readout": {"weight": readout, "bias": weights["decoder.readout.bias"]},
             "readout_side": readout_side,
-            "readout_bias": weights["decoder.readout.bias"],
-            "output": self._matrix(weights["embedding.weight"], panels=False),
-            "output_bias": weights["embedding.bias"],
         }
         for part in ("query", "key", "value") if config.attention else ():
             fields[part] = self._matrix(weights[f"decoder.attention.{part}.weight"])
         return fields
 
-    def shortlist(self, listed: np.ndarray) -> Fields:
-        """`listed` is true for each token that is on it."""
-        tokens = np.flatnonzero(listed)
-        places = np.where(listed, np.cumsum(listed) - 1, self._constants.UNLISTED)
-        return {
-            "tokens": tokens.astype(np.int32),
-            "places": places.astype(np.int32),
-            "bias": self._weights["embedding.bias"][tokens],
-            "output": self._matrix(self._weights["embedding.weight"][tokens]),
+    def language_model(self, config: LanguageModelConfig, network: NetworkConfig) -> Fields:
+        assert network.layers
+        fields: Fields = {"readout_norm": self._norm("output_norm")}
+        if config.kind == "rnn":
+            fields |= self._recurrent("RNN_LM", "layers", network.cell, network.layers)
+            return fields | {"decoder_norms": self._norms("residuals", network.layers - 1)}
+        return fields | {
+            **self._shared("WINDOW_LM", network.layers),
+            "window": config.order - 1,
+            "feed_forward": [self._linear(f"hidden.{i}") for i in range(network.layers)],
+            "readout": self._linear("readout"),
         }
 
-    def _matrix(self, weight: np.ndarray, panels: bool = True) -> Fields:
-        (outputs, inputs), panel = weight.shape, self._constants.PANEL
-        padded = np.pad(weight, ((0, -outputs % panel), (0, -inputs % 4)))
-        scales = np.abs(padded).max(1, initial=1e-20) / np.float32(63)
-        values = np.rint(padded / scales[:, None]).astype(np.int8)
-        offsets = 128 * values.sum(1, dtype=np.int32)
-        if panels and values.size:  # Four weights move together, as one 32-bit word.
-            words = values.view(np.int32).reshape(len(values) // panel, panel, -1)
-            values = np.ascontiguousarray(words.swapaxes(1, 2)).view(np.int8)
-        arrays = {"weights": values, "scales": scales, "offsets": offsets}
-        return {"outputs": outputs, "inputs": inputs, **arrays}
+    def _shared(self, kind: str, layers: int) -> Fields:
+        table, bias = self._weights["embedding.weight"], self._weights["embedding.bias"]
+        outputs = {
+            name: {"weight": self._matrix(table[tokens]), "bias": bias[tokens]}
+            for name, tokens in self._lists.items()
+        }
+        sizes = {"kind": getattr(self._kernels.constants, kind), "size": self._size}
+        return {**sizes, "layers": layers, "embedding": table, "output_bias": bias, **outputs}
+
+    def _recurrent(self, kind: str, name: str, cell: str, layers: int) -> Fields:
+        first_layer = self._weights[f"{name}.0.rnn.weight_ih_l0"][:, : self._size]
+        scaled = first_layer.T * np.float32(self._size**0.5)
+        return self._shared(kind, layers) | {
+            "cell": getattr(self._kernels.constants, cell.upper()),
+            "word_gates": self._weights["embedding.weight"] @ scaled,
+            "decoder": self._stack(name, layers),
+        }
+
+    def _matrix(self, weight: np.ndarray) -> Fields:
+        outputs, inputs = weight.shape
+        size = self._kernels.call("packed_size", outputs, inputs)
+        room = np.zeros(size + _CACHE_LINE // 4, np.uint32)
+        panels = room[-room.ctypes.data % _CACHE_LINE // 4 :]
+        self._kernels.call("pack", outputs, inputs, np.ascontiguousarray(weight), panels)
+        return {"outputs": outputs, "inputs": inputs, "panels": panels}
 
     def _halves(self, weight: np.ndarray) -> tuple[Fields, Fields]:
         """The columns that read the layer's own input, and those that read its side input."""
         return self._matrix(weight[:, : self._size]), self._matrix(weight[:, self._size :])
 
+    def _linear(self, name: str) -> Fields:
+        weight, bias = (self._weights[f"{name}.{part}"] for part in ("weight", "bias"))
+        return {"weight": self._matrix(weight), "bias": bias}
+
     def _norm(self, name: str) -> Fields:
         return {"gain": self._weights[f"{name}.weight"], "bias": self._weights[f"{name}.bias"]}
 
-    def _residual_norms(self, side: str) -> list[Fields]:
-        return [self._norm(f"{side}.residuals.{i}.norm") for i in range(self._config.layers)]
+    def _norms(self, name: str, count: int) -> list[Fields]:
+        return [self._norm(f"{name}.{depth}.norm") for depth in range(count)]
 
-    def _stack(self, name: str) -> list[Fields]:
-        return [self._layer(f"{name}.{depth}.rnn") for depth in range(self._config.layers)]
+    def _stack(self, name: str, count: int) -> list[Fields]:
+        return [self._layer(f"{name}.{depth}.rnn") for depth in range(count)]
 
     def _layer(self, name: str) -> Fields:
         own, side = self._halves(self._weights[f"{name}.weight_ih_l0"])
+        hidden = self._matrix(self._weights[f"{name}.weight_hh_l0"])
         return {
-            "input": own,
+            "input": {"weight": own, "bias": self._weights[f"{name}.bias_ih_l0"]},
+            "hidden": {"weight": hidden, "bias": self._weights[f"{name}.bias_hh_l0"]},
             "side": side,
-            "hidden": self._matrix(self._weights[f"{name}.weight_hh_l0"]),
-            "input_bias": self._weights[f"{name}.bias_ih_l0"],
-            "hidden_bias": self._weights[f"{name}.bias_hh_l0"],
         }

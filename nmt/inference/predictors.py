@@ -8,7 +8,7 @@ import numpy as np
 
 from nmt.corpus.store import Sentences
 from nmt.errors import ConfigError
-from nmt.machine import Machine, torch_threads
+from nmt.machine import Machine, needing_packages, torch_threads
 from nmt.ngram import arpa
 from nmt.search.scorers import Scorer
 from nmt.store.language import StoredLanguageModel
@@ -85,6 +85,7 @@ class _NeuralPredictor:
 
     sums_to_one = True
 
+    @needing_packages()
     def __init__(self, stored: StoredLanguageModel, machine: Machine) -> None:
         from nmt.fast.arithmetic import pick_device
         from nmt.models.scoring import LanguageNetwork

@@ -1,5 +1,6 @@
 """A stored model's rules, its compiled search, and the pipeline around a search."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from nmt.fast import decoder, native
@@ -7,6 +8,7 @@ from nmt.search.checks import Checker
 from nmt.search.pipeline import Pipeline
 from nmt.search.ranking import Reranked
 from nmt.search.rules import Rules, Search
+from nmt.store.language import StoredLanguageModel
 from nmt.store.translation import TranslationModel
 from nmt.text.cutting import Segmenter
 
@@ -19,15 +21,23 @@ def rules(model: TranslationModel) -> Rules:
     return replace(usual, short_period=_LONGEST_WORD) if model.conventions.reduplicates else usual
 
 
-def compiled_search(model: TranslationModel, threads: int | None) -> Search | None:
-    """None where the kernels cannot be built."""
-    kernels = decoder.library()
-    parts = (model.config, model.weights, model.lexicon, model.counts, rules(model))
-    return decoder.CompiledSearch(kernels, *parts, threads) if kernels else None
+def compiled_search(
+    model: TranslationModel,
+    threads: int | None,
+    ensemble: Sequence[TranslationModel] = (),
+    lm: StoredLanguageModel | None = None,
+    lm_weight: float = 0.0,
+) -> Search | None:
+    """None where there are no kernels."""
+    if (kernels := native.load("search")) is None:
+        return None
+    members = decoder.Members([(x.config, x.weights) for x in (model, *ensemble)], lm, lm_weight)
+    lexicon, counts = model.lexicon, model.counts
+    return decoder.CompiledSearch(kernels, members, lexicon, counts, rules(model), threads)
 
 
 def why_slow() -> str:
-    return f"This is slower without the fast decoder: {native.failure('search')}."
+    return f"This is slower without the kernels: {native.failure('search')}."
 
 
 def tagged(search: Search, tags: tuple[int, ...]) -> Search:

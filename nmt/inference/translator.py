@@ -14,7 +14,14 @@ from nmt.files import PathLike
 from nmt.formats.base import Choices, Message
 from nmt.inference import evaluation, loading, remembering, searches
 from nmt.inference.options import DecodeOptions, checked_lines
-from nmt.machine import Machine, needing_memory, torch_threads
+from nmt.machine import (
+    Machine,
+    available_threads,
+    in_parallel,
+    needing_memory,
+    needing_packages,
+    torch_threads,
+)
 from nmt.memory.keeping import Learned
 from nmt.output import refuse_overwrite
 from nmt.search.beam import BeamSearch
@@ -37,7 +44,7 @@ if TYPE_CHECKING:
 
 Terms = PathLike | Mapping[str, str] | Glossary | None
 
-_LINES_AT_ONCE = 2048
+_LINES_AT_ONCE, _LINES_PER_TASK = 2048, 128
 _USE_LESS = "Try a smaller --beam or --batch-tokens, or fewer --threads."
 
 
@@ -81,14 +88,13 @@ class Translator:
     ) -> Self:
         """Open a model folder.
 
-        `exact` searches the whole vocabulary in float32, as ensembles and fusion always do.
+        `exact` searches the whole vocabulary in float32.
         `ensemble` names further models, and `lm` a language model, with the same subwords.
         """
         check_number("--batch-tokens", batch_tokens, int, 1)
         others = [ensemble] if isinstance(ensemble, str | os.PathLike) else list(ensemble)
-        machine, exact = Machine(device, threads), exact or bool(others) or lm is not None
         settings = {"exact": exact, "batch_tokens": batch_tokens, "lm_weight": lm_weight}
-        return loading.load(cls, path, machine, others, lm, settings)
+        return loading.load(cls, path, Machine(device, threads), others, lm, settings)
 
     def __getstate__(self) -> dict[str, Any]:
         """What is derived from the fields, such as the compiled search, is made again."""
@@ -136,8 +142,10 @@ class Translator:
 
     @cached_property
     def _compiled(self) -> Search | None:
-        threads = self.machine.threads
-        return searches.compiled_search(self.stored, threads) if self._wants_kernels else None
+        if not self._wants_kernels:
+            return None
+        others = ([x.stored for x in self.ensemble], self.lm and self.lm.stored, self.lm_weight)
+        return searches.compiled_search(self.stored, self.machine.threads, *others)
 
     @property
     def lacks_kernels(self) -> bool:
@@ -176,14 +184,21 @@ class Translator:
         cutting = CutOptions(as_is, options.glossary, syntax, document)
         settings = (max(options.beam, options.nbest), options.nbest, cutting)
         memory, found = self.memory if options.memory else None, []
+        threads = self.machine.threads or available_threads()
         with (
             needing_memory(_USE_LESS),
             nullcontext() if self._compiled else torch_threads(self.machine.threads),
         ):
             pipeline = self.pipeline
+
+            def work(block: Sequence[Message]) -> list[list[Translation]]:
+                return remembering.translate(memory, pipeline, block, *settings)
+
+            if self._compiled and len(messages) >= threads * _LINES_PER_TASK // 2:
+                # One thread cuts and checks its lines while another is in the kernels.
+                return in_parallel(work, messages, lambda x: len(x.text), threads, _LINES_PER_TASK)
             for at in range(0, len(messages), _LINES_AT_ONCE):
-                block = messages[at : at + _LINES_AT_ONCE]
-                found += remembering.translate(memory, pipeline, block, *settings)
+                found += work(messages[at : at + _LINES_AT_ONCE])
         return found
 
     def nbest(
@@ -252,6 +267,7 @@ class Translator:
         found = own.nbest(text, 1, beam, glossary=glossary, as_is=as_is, memory=memory)
         return found[0][0].text if isinstance(text, str) else [best.text for best, *_ in found]
 
+    @needing_packages()
     def learn(
         self,
         corpus: "Corpus",
@@ -307,6 +323,7 @@ class Translator:
         with needing_memory("Give shorter lines."), torch_threads(self.machine.threads):
             return self.network.log_probs(given, wanted).tolist() if len(given) else []
 
+    @needing_packages()
     def evaluate(
         self,
         sources: Iterable[str],

@@ -74,14 +74,17 @@ class Recurrent(nn.Module):
         if side is not None:
             x = torch.cat([x, side.expand(-1, x.size(1), -1)], dim=2)
         x = F.pad(x, (0, self.rnn.input_size - x.size(2)))
+        # Autocast would run cuDNN's cells in float16, where small gradients vanish.
+        x = x.float() if x.is_cuda else x
         state = state or self.start(x.new_zeros(x.size(0), self.size))
         first = tuple(part.to(x.dtype).contiguous()[None] for part in state)
         arguments = (x, first if self.cell == "lstm" else first[0])
-        if self.training and self.weight_dropout.rate:
-            weights = {"weight_hh_l0": self.recurrent_weight()}
-            outputs, last = torch.func.functional_call(self.rnn, weights, arguments)
-        else:
-            outputs, last = self.rnn(*arguments)
+        with torch.autocast("cuda", enabled=False):
+            if self.training and self.weight_dropout.rate:
+                weights = {"weight_hh_l0": self.recurrent_weight()}
+                outputs, last = torch.func.functional_call(self.rnn, weights, arguments)
+            else:
+                outputs, last = self.rnn(*arguments)
         return outputs, tuple(part[0] for part in (last if self.cell == "lstm" else [last]))
 
 

@@ -60,7 +60,7 @@ class NgramModel:
 
     def __init__(self, levels: Sequence[Level], stupid: bool = False) -> None:
         self.levels, self.vocabulary = levels, len(levels[0].keys)
-        self._unseen_backoff = math.log(STUPID_BACKOFF) if stupid else 0.0
+        self.unseen_backoff = math.log(STUPID_BACKOFF) if stupid else 0.0
 
     def sizes(self) -> list[int]:
         """The n-grams stored for each order. Padding is none."""
@@ -87,9 +87,9 @@ class NgramModel:
             scores[match.after] += self.levels[length - 1].backoffs[match.contexts]
             scores[match.ends] = self.levels[length].log_probs[match.grams]
             known[match.after] = length
-        if self._unseen_backoff:
+        if self.unseen_backoff:
             unseen = np.minimum(_history(tokens), len(self.levels) - 1) - known
-            scores += self._unseen_backoff * unseen
+            scores += self.unseen_backoff * unseen
         return scores[tokens != BOS]
 
     def unseen_share(self, sentences: Sentences) -> float | None:
@@ -108,7 +108,7 @@ class NgramModel:
         for k, (below, level) in enumerate(itertools.pairwise(self.levels)):
             after[:, k] = find(below.keys, size, state[:, k - 1], previous) if k else previous
             contexts = after[:, k]
-            scores[contexts == UNSEEN] += self._unseen_backoff
+            scores[contexts == UNSEEN] += self.unseen_backoff
             firsts, lasts = np.searchsorted(level.keys, [contexts * size, (contexts + 1) * size])
             for row in np.flatnonzero(contexts >= 0):
                 seen = slice(firsts[row], lasts[row])

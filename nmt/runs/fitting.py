@@ -79,6 +79,8 @@ class Fitter:
         parameters = sum(weight.numel() for weight in task.model.parameters())
         span = f"{budget.epochs} epochs" if budget.epochs else f"{budget.minutes:g} minutes"
         self.listener(Note(f"Training {parameters:,} parameters for {span} ({self.arithmetic})."))
+        if cause := self.arithmetic.why_no_kernels:
+            self.listener(Note(f"This is slower without the kernels: {cause}.", warning=True))
         if schedule.seconds and schedule.elapsed() > schedule.seconds:
             text = "Preparing took all of --minutes, so the model is hardly trained. Give more."
             self.listener(Note(text, warning=True))

@@ -26,8 +26,8 @@ _COVERAGE = 1.5
 # A label that says a word twice is mostly wrong, where a long sentence has to.
 _REPEATED = (1.0, -1.0)
 _PAST_THE_PEAK = 0.1
-# Ranking needs the whole beam, unpruned, and so half as long again. That is worth a small gain in
-# chrF + BLEU only where the length is far off.
+# Ranking needs more of the beam, which takes time. That is worth a small gain in chrF + BLEU only
+# where the length is far off.
 _SMALL_GAIN, _LARGE_GAIN = 0.5, 2.5
 _BEAM = 5
 
@@ -116,9 +116,11 @@ def _best(current: _Trial, trials: Sequence[_Trial], least_gain: float) -> _Tria
 
 def _remembering(search: Search) -> Search:
     """Many trials meet the same sources, and each is searched once."""
-    done: dict[tuple[int, int], dict[tuple[int, ...], list[Hypothesis]]] = {}
+    done: dict[tuple[int, int | None], dict[tuple[int, ...], list[Hypothesis]]] = {}
 
-    def once(sources: Sequence[Sequence[int]], beam: int, nbest: int) -> list[list[Hypothesis]]:
+    def once(
+        sources: Sequence[Sequence[int]], beam: int, nbest: int | None
+    ) -> list[list[Hypothesis]]:
         own = done.setdefault((beam, nbest), {})
         if new := list({tuple(source) for source in sources} - own.keys()):
             own.update(zip(new, search(new, beam, nbest), strict=True))

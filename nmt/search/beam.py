@@ -47,7 +47,7 @@ class BeamSearch:
     batch_tokens: int = 1024
 
     def __call__(
-        self, sources: Sequence[Sequence[int]], beam: int, nbest: int
+        self, sources: Sequence[Sequence[int]], beam: int, nbest: int | None
     ) -> list[list[Hypothesis]]:
         results: list[list[Hypothesis]] = [[] for _ in sources]
         if sources:

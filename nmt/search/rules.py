@@ -40,9 +40,12 @@ class Rules:
 
 class Search(Protocol):
     def __call__(
-        self, sources: Sequence[Sequence[int]], beam: int, nbest: int
+        self, sources: Sequence[Sequence[int]], beam: int, nbest: int | None
     ) -> list[list[Hypothesis]]:
-        """For each source, up to `nbest` translations, best first."""
+        """For each source, up to `nbest` translations, best first.
+
+        None asks for all that might be the best under another ranking.
+        """
 
 
 def _repeated(period: int, short_period: int) -> int:

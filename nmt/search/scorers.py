@@ -7,6 +7,9 @@ import numpy as np
 
 from nmt.corpus.store import Sentences
 
+# A log-probability is at least this, so one member that rules a token out cannot end the search.
+FLOOR = -100.0
+
 
 class Scorer(Protocol):
     """A state covers several sentences, each with the same number of neighbouring rows."""
@@ -32,8 +35,7 @@ class WeightedSum:
         states = []
         for (scorer, weight), part in zip(self._members, state, strict=True):
             log_probs, part = scorer.step(previous, part)
-            # A floor keeps one member that rules a token out from ending the search.
-            total = total + weight * np.maximum(log_probs, -100)
+            total = total + weight * np.maximum(log_probs, FLOOR)
             states.append(part)
         return total, states
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any, TypeVar
 
 import torch
@@ -13,6 +14,9 @@ from nmt.errors import NmtError
 from nmt.machine import world_size
 
 T = TypeVar("T")
+
+# For what only the main process does, such as validating. A process that dies ends the wait.
+_LONGEST_WAIT = timedelta(days=7)
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,7 @@ def process_group(device: torch.device) -> Iterator[ProcessGroup]:
     if ours:
         distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
-        hosts = distributed.new_group(backend="gloo")
+        hosts = distributed.new_group(backend="gloo", timeout=_LONGEST_WAIT)
         yield ProcessGroup(device, distributed.get_rank(), distributed.get_world_size(), hosts)
     finally:
         if ours:

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import torch
@@ -16,6 +17,7 @@ from nmt.events import Listener, Note, Progress, Validation
 from nmt.store.run import Run
 from nmt.training import checkpoint
 from nmt.training.checkpoint import TrainingState
+from nmt.training.cores import CoreSharing
 from nmt.training.schedule import Schedule
 from nmt.training.step import Stepper
 
@@ -49,6 +51,8 @@ class Trainer:
         self.at = TrainingState()
         self.average: dict[str, Tensor] = {}
         self._losses: list[Tensor] = []
+        self._reported = self._checkpointed = time.monotonic()
+        self._cores = CoreSharing() if stepper.arithmetic.kernels else None
 
     def train(self) -> TrainingState:
         """Train from the folder's checkpoint, if it has one. The best weights end up there."""
@@ -56,33 +60,40 @@ class Trainer:
             with self.run.reading_checkpoint():
                 self._restore(saved)
             self.listener(Note(f"Resuming at update {self.at.step:,} ({self.at.fraction:.0%})."))
-        validations = self.schedule.validations(-(-len(self.task) // self.config.accumulate))
-        reported = checkpointed = time.monotonic()
         with _deferring_interrupt() as interrupted:
             while self.at.fraction < 1:
-                before = self.at.fraction
-                self._update()
-                if not self.processes.is_main:
-                    continue
-                due = int(self.at.fraction * validations + 1e-9) > int(before * validations + 1e-9)
-                now = time.monotonic()
-                if due or now - reported > _REPORT_SECONDS:
-                    self._report()
-                    reported = now
-                if due:
-                    self._validate()
-                overdue = now - checkpointed > self.config.checkpoint_seconds
-                if due or overdue or interrupted.is_set():
-                    self._save()
-                    checkpointed = time.monotonic()
-                if due:
-                    self.schedule.reserve = (1.3 + bool(self.config.average)) * (checkpointed - now)
-                    self.schedule.reserve += 0.3
-                if interrupted.is_set():
-                    raise KeyboardInterrupt
+                # The other processes wait here, on their hosts, however long a validation takes.
+                between = partial(self._between_updates, self._update(), interrupted)
+                self.at.fraction = self.processes.on_main(between)
         return self.at
 
-    def _update(self) -> None:
+    def _between_updates(self, seconds: float, interrupted: threading.Event) -> float:
+        """Moves the schedule on, and gives its new fraction."""
+        at, before = self.at, self.at.fraction
+        at.fraction = self.schedule.advance(before, at.step, seconds)
+        validations = self.schedule.validations(-(-len(self.task) // self.config.accumulate))
+        due = int(at.fraction * validations + 1e-9) > int(before * validations + 1e-9)
+        now = time.monotonic()
+        if due or now - self._reported > _REPORT_SECONDS:
+            self._report()
+            self._reported = now
+        if due:
+            self._validate()
+        overdue = now - self._checkpointed > self.config.checkpoint_seconds
+        if due or overdue or interrupted.is_set():
+            self._save()
+            self._checkpointed = time.monotonic()
+        if due:
+            taken = self._checkpointed - now
+            self.schedule.reserve = (1.3 + bool(self.config.average)) * taken + 0.3
+        if interrupted.is_set():
+            raise KeyboardInterrupt
+        return at.fraction
+
+    def _update(self) -> float:
+        """Gives the seconds that it took."""
+        if self._cores:
+            self._cores.adjust()
         at, started = self.at, time.monotonic()
         loss, tokens = self.stepper.update(at.step, at.fraction)
         self._losses = [*self._losses[-49:], loss]
@@ -95,9 +106,7 @@ class Trainer:
         seconds = time.monotonic() - started
         at.step, at.tokens = at.step + 1, at.tokens + tokens
         at.update_seconds += seconds
-        at.fraction = self.processes.on_main(
-            lambda: self.schedule.advance(at.fraction, at.step, seconds)
-        )
+        return seconds
 
     def _loss(self) -> float:
         loss = torch.stack(self._losses).mean().item()

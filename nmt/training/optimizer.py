@@ -1,41 +1,45 @@
 """Muon for the weight matrices, and AdamW for everything else."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from nmt.config import TrainingConfig
-from nmt.fast.arithmetic import Arithmetic, Product
+from nmt.fast.arithmetic import Arithmetic
+from nmt.fast.muon import muon_step
 
 _BLOCK = 128
 # Far less than the usual 0.95, which lags too much in runs of a few thousand updates.
 _MOMENTUM = 0.75
+# This times the root of a block's longer side gives its update about the size of one of AdamW's.
+_SCALE = 0.2
 # Each (a, b, c) maps a singular value s to a s + b s³ + c s⁵. In turn, they bring all but the
 # smallest close to 1. They are minimax fits, in the manner of Amsel et al. (2025).
 _POLYNOMIALS = [(7.299, -20.17, 14.453), (3.592, -2.957, 0.656), (2.397, -1.731, 0.414)]
 
 
-def orthogonalize(x: Tensor, rounded: Product = torch.bmm, exact: Product = torch.bmm) -> Tensor:
+def orthogonalize(x: Tensor) -> Tensor:
     """Bring the singular values of each matrix in [count, rows, columns] close to 1.
 
     Newton-Schulz steps multiply x by polynomials of x xᵀ. With rows ≤ columns it is cheaper to
-    collect those in a small square matrix, and to apply that once. The square products
-    must be `exact`: rounding would give x xᵀ negative eigenvalues, which the steps blow up.
+    collect those in a small square matrix, and to apply that once. The square products must not
+    be rounded: that would give x xᵀ negative eigenvalues, which the steps blow up.
     """
-    gram = rounded(x, x.mT)
+    gram = x @ x.mT
     bound = torch.linalg.matrix_norm(gram, keepdim=True) * 1.03 + 1e-20
     gram /= bound
     total = None
     for index, (a, b, c) in enumerate(_POLYNOMIALS, 1):
-        factor = exact(gram, gram).mul_(c).add_(gram, alpha=b)
+        factor = (gram @ gram).mul_(c).add_(gram, alpha=b)
         factor.diagonal(dim1=1, dim2=2).add_(a)
-        total = factor if total is None else exact(factor, total)
+        total = factor if total is None else factor @ total
         if index < len(_POLYNOMIALS):
-            gram = exact(exact(factor, gram), factor)
+            gram = factor @ gram @ factor
     total = total * bound.rsqrt()
-    return rounded(total, x) if x.is_contiguous() else rounded(x.mT, total.mT).mT
+    return total @ x if x.is_contiguous() else (x.mT @ total.mT).mT
 
 
 def _blocks(matrix: Tensor) -> list[Tensor]:
@@ -44,13 +48,37 @@ def _blocks(matrix: Tensor) -> list[Tensor]:
     return list(wide.chunk(-(-len(wide) // _BLOCK)))
 
 
+def _clipping(gradients: Iterable[Tensor]) -> Tensor:
+    """The factor that leaves them a length of at most 1.
+
+    Summing row by row, and then in order, makes it the same on any number of threads.
+    """
+    lengths = [torch.linalg.vector_norm(x, dim=-1).view(-1) for x in gradients]
+    return (1 / (torch.cat(lengths).square().cumsum(0)[-1].sqrt() + 1e-6)).clamp(max=1)
+
+
+def _muon_step(blocks: list[tuple[Tensor, ...]], clip: Tensor, kept: float, rate: float) -> None:
+    """Each block is (weight, gradient, momentum)."""
+    by_shape = defaultdict(list)
+    for weight, gradient, momentum in blocks:
+        momentum.lerp_(gradient.mul_(clip), 1 - _MOMENTUM)
+        ahead = gradient.lerp_(momentum, _MOMENTUM)
+        by_shape[weight.shape, weight.stride(1) == 1].append((weight, ahead))
+    for (shape, by_rows), pairs in by_shape.items():
+        # Blocks are stacked as they lie in memory, since copying across rows is slow.
+        stack = torch.stack([ahead if by_rows else ahead.T for _, ahead in pairs])
+        updates = orthogonalize(stack if by_rows else stack.mT)
+        for (weight, _), update in zip(pairs, updates, strict=True):
+            weight.mul_(kept).sub_(update, alpha=rate * shape[1] ** 0.5)
+
+
 class Optimizer:
     """Muon (Jordan et al., 2024) steps along the orthogonalised momentum of each matrix."""
 
     def __init__(self, model: nn.Module, config: TrainingConfig, arithmetic: Arithmetic) -> None:
         assert config.learning_rate
         self.rate = config.learning_rate
-        self._products = arithmetic.batch_products()
+        self._kernels = arithmetic.kernels
         self.parameters = dict(model.named_parameters())
         muon = config.optimizer == "muon"
         self.momenta = {
@@ -69,28 +97,25 @@ class Optimizer:
     @torch.no_grad()
     def step(self, share: float, decay: float) -> None:
         """Apply and clear the gradients, at this share of the peak learning rate."""
-        nn.utils.clip_grad_norm_(self.parameters.values(), 1.0)
+        gradients = {name: p.grad for name, p in self.parameters.items() if p.grad is not None}
+        clip = _clipping(gradients.values())
+        blocks = []
+        for name, gradient in gradients.items():
+            if name in self.momenta:
+                own = (self.parameters[name], gradient, self.momenta[name])
+                blocks += zip(*map(_blocks, own), strict=True)
+            else:
+                gradient.mul_(clip)
         for group in self.adam.param_groups:
             group["lr"] = self.adam_rate * share
         self.adam.param_groups[0]["weight_decay"] = decay
         self.adam.step()
-        rate = self.rate * share
-        by_shape = defaultdict(list)
-        for name, momentum in self.momenta.items():
-            weight = self.parameters[name]
-            if weight.grad is not None:
-                momentum.lerp_(weight.grad, 1 - _MOMENTUM)
-                ahead = weight.grad.lerp_(momentum, _MOMENTUM)
-                weight.mul_(1 - rate * decay)
-                for part, update in zip(_blocks(weight), _blocks(ahead), strict=True):
-                    by_shape[part.shape, part.stride(1) == 1].append((part, update))
-        for (shape, by_rows), pairs in by_shape.items():
-            # Blocks are stacked as they lie in memory, since copying across rows is slow.
-            stack = torch.stack([update if by_rows else update.T for _, update in pairs])
-            updates = orthogonalize(stack if by_rows else stack.mT, *self._products)
-            for (part, _), update in zip(pairs, updates, strict=True):
-                # This scale gives the update about the size of one of AdamW's.
-                part.sub_(update, alpha=rate * 0.2 * shape[1] ** 0.5)
+        kept, rate = 1 - self.rate * share * decay, self.rate * share * _SCALE
+        if self._kernels:
+            numbers = {"clip": float(clip), "momentum": _MOMENTUM, "kept": kept, "rate": rate}
+            muon_step(self._kernels, blocks, _POLYNOMIALS, numbers)
+        else:
+            _muon_step(blocks, clip, kept, rate)
         for weight in self.parameters.values():
             weight.grad = None
 

@@ -2,12 +2,12 @@
    the variable changes, fail. */
 #include <stdlib.h>
 
-static void *failing_alloc(size_t alignment, size_t bytes) {
+static void *failing_alloc(size_t bytes) {
     static int wanted, count;
     if (atoi(getenv("FAIL_AT")) != wanted) {
         wanted = atoi(getenv("FAIL_AT"));
         count = 0;
     }
-    return ++count == wanted ? NULL : aligned_alloc(alignment, bytes);
+    return ++count == wanted ? NULL : malloc(bytes);
 }
-#define aligned_alloc failing_alloc
+#define malloc failing_alloc

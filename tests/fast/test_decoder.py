@@ -1,20 +1,34 @@
 import itertools
 import math
-import os
-import platform
-import subprocess
 
 import numpy as np
 import pytest
-from helpers import ENGLISH, GERMAN, NMT, SWITCHES, compiled, network
+from helpers import ENGLISH, GERMAN, SWITCHES, compiled, network, runnable, weights_of
 
 import nmt
+from nmt.config import LanguageModelConfig, NetworkConfig
 from nmt.corpus.store import Sentences
 from nmt.fast import decoder
-from nmt.models.scoring import TranslationNetwork
+from nmt.models.scoring import LanguageNetwork, TranslationNetwork, language_model
 from nmt.search.rules import has_loop
+from nmt.search.scorers import WeightedSum
+from nmt.store.language import StoredLanguageModel
+from nmt.text.symbols import BOS, EOS
 
 SOURCES = [[280, 290, 285, 281], [291], list(range(275, 298))]
+
+
+def assert_scores(search, members):
+    """Each result has the score that the plain scorers give it, token by token."""
+    scorer = WeightedSum(members)
+    for source, found in zip(SOURCES, search(SOURCES, 3, 3), strict=True):
+        assert len(found) == 3
+        for hypothesis in found:
+            state, total = scorer.start(Sentences.of([source]), 1), 0
+            for previous, token in itertools.pairwise([BOS, *hypothesis.tokens, EOS]):
+                log_probs, state = scorer.step(np.array([previous]), state)
+                total += log_probs[0, token]
+            assert hypothesis.score == pytest.approx(total / (len(hypothesis.tokens) + 1), abs=0.1)
 
 
 @pytest.mark.kernels
@@ -32,13 +46,58 @@ def test_scores_follow_the_plain_model_under_every_switch(cell):
 
 
 @pytest.mark.kernels
-@pytest.mark.parametrize("flag", ["-DPORTABLE", "-mno-avx512f"])
-def test_the_code_for_other_processors_gives_the_same_translations(flag):
-    if flag.startswith("-m") and platform.machine() != "x86_64":
-        pytest.skip("this is no x86 processor")
-    model = network(size=40)
-    native, portable = (compiled(model, *flags)(SOURCES, 4, 1) for flags in ([], [flag]))
-    assert [h.tokens for (h,) in native] == [h.tokens for (h,) in portable]
+def test_every_build_that_runs_here_follows_the_plain_model():
+    model = network(size=264)  # More than one block of the summed axis, and no whole panels.
+    model.embedding.bias.data[:3] = -20
+    for build in runnable("search"):
+        assert_scores(compiled(model, build=build), [(TranslationNetwork(model), 1.0)])
+
+
+@pytest.mark.kernels
+def test_an_ensemble_of_different_shapes_follows_the_plain_one():
+    models = [network(size=24), network(size=40, cell="gru", layers=3, attention=False)]
+    for model in models:
+        model.embedding.bias.data[:3] = -20
+    assert_scores(compiled(*models), [(TranslationNetwork(model), 0.5) for model in models])
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize(
+    ("kind", "more"),
+    [("rnn", {"layers": 1}), ("rnn", {"layers": 2, "cell": "gru"}), ("window", {"layers": 2})],
+)
+def test_fusion_with_a_network_follows_the_plain_one(kind, more):
+    model, config = network(), LanguageModelConfig.of({"kind": kind, "order": 4})
+    shape = NetworkConfig.of({"size": 20, "vocabulary": 300}, more)
+    lm = language_model(config, shape).eval()
+    model.embedding.bias.data[:3] = lm.embedding.bias.data[:3] = -20
+    stored = StoredLanguageModel(config, shape, None, weights_of(lm))
+    members = [(TranslationNetwork(model), 1.0), (LanguageNetwork(lm), 0.7)]
+    assert_scores(compiled(model, lm=stored, lm_weight=0.7), members)
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize(
+    ("smoothing", "order"), [("kneser-ney", 4), ("stupid-backoff", 3), ("mle", 2), ("add-delta", 1)]
+)
+def test_fusion_with_ngrams_follows_the_plain_one(model, tmp_path, smoothing, order):
+    options = {"kind": "ngram", "order": order, "smoothing": smoothing, "tokenizer": model}
+    lm = nmt.train_lm(ENGLISH[:40], tmp_path, **options)
+    size = len(lm.stored.vocabulary)
+    translator = network(vocabulary=size)
+    translator.embedding.bias.data[:3] = -20
+    members = [(TranslationNetwork(translator), 1.0), (lm.predictor.scorer, 0.5)]
+    assert_scores(compiled(translator, lm=lm.stored, lm_weight=0.5), members)
+
+
+def test_ensembles_and_fusion_need_no_torch_search(model, tmp_path):
+    nmt.train_lm(ENGLISH[:300], tmp_path, kind="ngram", tokenizer=model)
+    options = {"ensemble": [model], "lm": tmp_path, "lm_weight": 0.3}
+    fast, exact = (nmt.Translator.load(model, exact=x, **options) for x in (False, True))
+    found, expected = (x.nbest(GERMAN[:30], 1) for x in (fast, exact))
+    assert [x.text for (x,) in found] == [x.text for (x,) in expected]
+    assert [x.score for (x,) in found] == pytest.approx([x.score for (x,) in expected], abs=0.06)
+    assert fast.lacks_kernels or "network" not in vars(fast)
 
 
 @pytest.mark.kernels
@@ -74,9 +133,7 @@ def test_the_default_agrees_with_exact_and_ignores_batching(model, translator):
     assert sum(best.text == line for (best,), line in zip(found, exact, strict=True)) >= 58
 
 
-def test_without_a_compiler_the_plain_search_serves(model):
-    environment = os.environ | {"CC": "no-such-compiler"}
-    output = subprocess.check_output(
-        [*NMT, "translate", model], input=GERMAN[0].encode(), env=environment
-    )
-    assert output.decode() == ENGLISH[0] + "\n"
+def test_many_lines_on_several_threads_come_back_as_on_one(model):
+    lines = [*GERMAN[:400], "", "12"]
+    alone, shared = (nmt.Translator.load(model, threads=x).nbest(lines, 1) for x in (1, 3))
+    assert shared == alone

@@ -1,24 +1,27 @@
 import numpy as np
 import pytest
 import torch
-from helpers import network
+from helpers import network, runnable
 
+from nmt.config import TrainingConfig
+from nmt.fast import native
 from nmt.fast.arithmetic import Arithmetic, training_kernels
 from nmt.fast.functions import Kernels
 from nmt.fast.modules import accelerate
 from nmt.machine import torch_threads
 from nmt.models.layers import set_dropout
 from nmt.text.symbols import PAD
+from nmt.training.optimizer import Optimizer
 from nmt.training.task import SoftmaxSampler
 
 pytestmark = pytest.mark.kernels
-TOLERANCE = {"float32": 1e-4, "int16": 2e-2, "bfloat16": 5e-2}
+TOLERANCE = {"float32": 1e-4, "int16": 2e-2, "bfloat16": 5e-2, "int8": 8e-2}
 
 
-@pytest.fixture(params=["float32", "int16", "bfloat16"])
+@pytest.fixture(params=list(TOLERANCE))
 def arithmetic(request):
-    if request.param == "bfloat16" and not torch.cpu._is_avx512_bf16_supported():  # noqa: SLF001
-        pytest.skip("this processor has no bfloat16")
+    if not runnable(request.param):
+        pytest.skip(f"this processor has no kernels in {request.param}")
     kernels = training_kernels(request.param)
     assert isinstance(kernels, Kernels)
     return Arithmetic(torch.device("cpu"), request.param, kernels)
@@ -41,11 +44,37 @@ def test_products_of_every_shape_and_layout(arithmetic, threads):
         a = torch.randn(m, k) if random.random() < 0.5 else torch.randn(k, m).T
         b = torch.randn(k, n) if random.random() < 0.5 else torch.randn(n, k).T
         start = [None, torch.randn(n), torch.randn(m, n)][random.integers(3)]
-        with torch_threads(threads):
-            actual = arithmetic.kernels.product(a, b, start)
-        assert (
-            error(actual, a @ b + (0 if start is None else start)) < TOLERANCE[arithmetic.precision]
-        )
+        expected = a @ b + (0 if start is None else start)
+        for build in runnable(arithmetic.precision):
+            with torch_threads(threads):
+                actual = Kernels(native.library(build)).product(a, b, start)
+            assert error(actual, expected) < TOLERANCE[arithmetic.precision] / 2
+
+
+def test_the_largest_sums_do_not_overflow(arithmetic):
+    """Each row meets itself and its opposite, with all its weight in any number of places."""
+    places = torch.arange(600)
+    rows = [places < n for n in range(1, 300)] + [(places < n) & (places % 4 < 2) for n in (8, 64)]
+    x = torch.stack(rows).float()
+    both = torch.cat([x, -x])
+    for a in (both, both.T.contiguous().T):
+        actual = arithmetic.kernels.product(a, a.T)
+        assert torch.allclose(actual, a @ a.T, rtol=0.04)
+
+
+def test_the_optimiser_equals_the_plain_one(arithmetic):
+    changes = []
+    for own in (Arithmetic(arithmetic.device, "float32"), arithmetic):
+        model = network(size=136, layers=1)  # Its matrices are cut by rows, and by columns.
+        optimizer = Optimizer(model, TrainingConfig(learning_rate=0.01), own)
+        before = [weight.detach().clone() for weight in model.parameters()]
+        for size in (1.0, 1e-4):  # The first is clipped, and the second is not.
+            for weight in model.parameters():
+                weight.grad = size * torch.randn_like(weight)
+            optimizer.step(0.5, 0.3)
+        changes.append([a.detach() - b for a, b in zip(model.parameters(), before, strict=True)])
+    for expected, actual in zip(*changes, strict=True):
+        assert error(actual, expected) < 0.05
 
 
 @pytest.mark.parametrize(
@@ -56,6 +85,7 @@ def test_products_of_every_shape_and_layout(arithmetic, threads):
         ({"attention": False, "layers": 3}, 0.0, False),
         ({"separate_weights": False, "feed_summary": False}, 0.0, True),
         ({"cell": "gru"}, 0.0, False),
+        ({"cell": "rnn"}, 0.0, False),
     ],
 )
 def test_loss_and_gradients_equal_the_plain_path(arithmetic, settings, r_drop, sampled):

@@ -9,6 +9,7 @@ import pytest
 from helpers import GERMAN, NMT, PAIRS, TINY, same_weights, snapshot, write_pairs
 
 import nmt
+from nmt.cli.main import main
 from nmt.events import Validation
 from nmt.store.run import Run
 
@@ -130,3 +131,9 @@ def test_two_processes_equal_one_and_resume_when_killed(cli, command, tmp_path):
     assert result.returncode == 0, result.stderr.decode()
     assert result.stderr.count(b"Resuming") == result.stdout.count(b"BLEU") == 1
     assert same_weights(tmp_path / "one", tmp_path / "two", 2e-3)
+
+
+def test_an_error_in_any_process_is_printed(monkeypatch, capsys):
+    monkeypatch.setenv("RANK", "3")
+    assert main(["train", "--train", "missing.tsv", "--out", "nowhere"]) == 2
+    assert "nmt: error in process 3: " in capsys.readouterr().err

@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include "kernels.h"
 
 enum { CACHE_LINE = 64 };
 
@@ -15,17 +16,16 @@ typedef struct {
     bool failed;
 } Arena;
 
-/* The memory starts on a cache line. */
+/* The memory starts on a cache line. Windows has no aligned_alloc. */
 static inline void *take(Arena *arena, int64_t bytes, bool zeroed) {
-    const int64_t lines = 1 + (bytes + CACHE_LINE - 1) / CACHE_LINE;
-    void **block = aligned_alloc(CACHE_LINE, lines * CACHE_LINE);
+    void **block = malloc(bytes + CACHE_LINE);
     if (!block) {
         arena->failed = true;
         return NULL;
     }
     *block = arena->newest;
     arena->newest = block;
-    void *memory = (char *)block + CACHE_LINE;
+    void *memory = (char *)block + CACHE_LINE - (uintptr_t)block % CACHE_LINE;
     return zeroed ? memset(memory, 0, bytes) : memory;
 }
 
@@ -41,3 +41,5 @@ static inline bool release(Arena *arena) {
     }
     return !arena->failed;
 }
+
+static inline int32_t finish(Arena *arena) { return release(arena) ? DONE : OUT_OF_MEMORY; }

@@ -5,57 +5,88 @@
 
 /* A function that needs memory returns one of these. It frees all that it took in either case. */
 enum { DONE, OUT_OF_MEMORY };
+enum { RNN = 1, GRU = 3, LSTM = 4 }; /* A cell's number of gates. */
+
+/* ---- The processor: processor.c ---- */
+
+enum { PORTABLE = 0, AVX2 = 1, AVX_VNNI = 2, AVX512_VNNI = 4, AVX512_BF16 = 8, NEON_DOT = 16 };
+
+/* The sum of those that this processor and its system can run. */
+int32_t instruction_sets(void);
 
 /* ---- The decoder: search.c ---- */
 
-enum { PANEL = 64 };                 /* Outputs whose weights lie together. */
-enum { RNN = 1, GRU = 3, LSTM = 4 }; /* A cell's number of gates. */
-enum { NEVER, SOMETIMES, ALWAYS };   /* Whether a token is on a sentence's shortlist. */
-enum { UNLISTED = -1 };              /* The place of a token that a shortlist lacks. */
-
-/* 7-bit weights with a scale for each output. Outputs are padded to panels and inputs to fours. */
+/* 8-bit weights, as `pack` lays them out. */
 typedef struct {
     int64_t outputs, inputs;
-    const int8_t *weights; /* [panel][inputs / 4][PANEL][4] */
-    const float *scales;
-    const int32_t *offsets; /* 128 times each row's sum, since activations are stored plus 128 */
+    const uint32_t *panels;
 } Matrix;
+
+int64_t packed_size(int64_t outputs, int64_t inputs);
+void pack(int64_t outputs, int64_t inputs, const float *weight, uint32_t *panels);
 
 typedef struct {
     const float *gain, *bias;
 } Norm;
 
+typedef struct {
+    Matrix weight;
+    const float *bias;
+} Linear;
+
 /* `side` reads the summary or the context; it has no inputs in a layer that sees neither. */
 typedef struct {
-    Matrix input, side, hidden;
-    const float *input_bias, *hidden_bias;
+    Linear input, hidden;
+    Matrix side;
 } Layer;
 
-/* Some tokens in rising order, and the output layer for them alone. */
-typedef struct {
-    int32_t *tokens;
-    int32_t *places; /* [vocabulary]: each token's place in `tokens`, or UNLISTED */
-    float *bias;
-    Matrix output;
-} Shortlist;
+enum { TRANSLATOR, RNN_LM, WINDOW_LM };
 
-/* The translator of nmt/models. */
+/* A network of nmt/models, and its weight in the search. It has only the fields of its kind. */
 typedef struct {
-    int64_t gates, size, layers, heads, vocabulary;
+    int64_t kind;
+    double weight;
+    int64_t cell, size, layers, heads, window;
     int64_t reverse_source, feed_summary, bidirectional, attention;
-    const float *embedding;
-    const float *word_gates; /* The first decoder layer's `input`, applied to every word. */
+    const float *embedding, *output_bias;
+    const float *word_gates; /* The first decoder layer's input weight, applied to every word. */
     const Layer *forwards, *backwards, *decoder;
+    const Linear *feed_forward;
     const Norm *encoder_norms, *decoder_norms;
     Norm summary_norm, readout_norm;
-    Matrix query, key, value, readout, readout_side;
-    const float *readout_bias;
-    Matrix output; /* Its weights are plain rows, from which each sentence gathers panels. */
-    const float *output_bias;
+    Matrix query, key, value, readout_side;
+    Linear readout;
+    Linear common, whole; /* The output layer for the model's lists of those names. */
+} Network;
+
+/* One order of nmt/ngram/model.py. */
+typedef struct {
+    int64_t count;
+    const int64_t *keys;
+    const float *log_probs, *backoffs;
+} Level;
+
+typedef struct {
+    int64_t order; /* Zero where there is none. */
+    double weight, unseen_backoff, floor;
+    const Level *levels;
+} Ngrams;
+
+typedef struct {
+    int64_t count;
+    const int32_t *tokens;
+} List;
+
+/* A weighted sum of log-probabilities. Both lists are in rising order, and have the end token. */
+typedef struct {
+    int64_t vocabulary, members;
+    const Network *networks;
+    Ngrams ngrams;
+    List common; /* What is on every sentence's shortlist, with all slots. */
+    List whole;  /* Every token that the model has learned to output. */
     int64_t choices;
     const uint16_t *lexicon; /* [vocabulary][choices]: each source token's likely targets */
-    const uint8_t *listing;  /* [vocabulary]: NEVER, SOMETIMES or ALWAYS */
-    Shortlist whole;         /* Every token that the model has learned to output. */
+    const uint8_t *optional; /* [vocabulary]: is it neither common nor banned? */
 } Model;
 
 /* The rules of nmt/search/rules.py, and what the search may leave out. */
@@ -68,53 +99,114 @@ typedef struct {
     double doubt;  /* Log-odds against the best candidate at which the shortlist is not trusted. */
 } Search;
 
-/* Finds up to `beam` hypotheses for each sentence, of at most its limit of tokens. The sentences
-   lie one after another in `tokens`. Results are [sentences][beam][width], [sentences][beam] and
-   [sentences][beam]; where there is none, they are left as they are. */
-int32_t translate(const Model *model, const Search *rules, int64_t sentences, const int32_t *tokens,
-                  const int32_t *lengths, const int32_t *limits, int64_t width, int32_t *out_tokens,
-                  int32_t *out_lengths, float *out_scores);
+/* The sentences lie one after another in `tokens`, and are fastest with the longest first. Each
+   gets up to `beam` hypotheses of at most its limit of tokens. Where there is none, the results are
+   left as they are. */
+typedef struct {
+    int64_t sentences, width;
+    const int32_t *tokens, *lengths, *limits;
+    int32_t *out_tokens;  /* [sentences][beam][width] */
+    int32_t *out_lengths; /* [sentences][beam] */
+    float *out_scores;    /* [sentences][beam] */
+} Job;
+
+int32_t translate(const Model *model, const Search *rules, const Job *job);
 
 /* ---- Training: training.c ---- */
 
-/* c [m, n] = start + a [m, k] b [k, n]. Each operand is followed by its strides, one of which is 1.
-   `start` is absent, a bias (start_row 0) or a matrix. */
-int32_t product(int64_t threads, int64_t m, int64_t n, int64_t k, const float *a, int64_t a_m,
-                int64_t a_k, const float *b, int64_t b_k, int64_t b_n, const float *start,
-                int64_t start_row, float *c, int64_t c_row);
+/* `parallel_for` is torch_parallel_for, from torch's stable C interface. */
+typedef struct {
+    int64_t count;
+    int32_t (*parallel_for)(int64_t, int64_t, int64_t, void (*)(int64_t, int64_t, void *), void *);
+} Threads;
 
-/* c [count, m, n] = a b for each of `count` pairs. */
-int32_t products(int64_t threads, int64_t count, int64_t m, int64_t n, int64_t k, const float *a,
-                 int64_t a_next, int64_t a_m, int64_t a_k, const float *b, int64_t b_next,
-                 int64_t b_k, int64_t b_n, float *c);
+/* c [m, n] = start + a [m, k] b [k, n]. One of each operand's strides is 1. `start` is absent, a
+   bias (start_row 0) or a matrix. */
+typedef struct {
+    int64_t m, n, k, a_m, a_k, b_k, b_n, start_row, c_row;
+    const float *a, *b, *start;
+    float *c;
+} Product;
 
-/* An LSTM layer over time. `gates` [batch, time, 4 size] comes in as the projected inputs and
-   leaves as the gates' values, in torch's order: input, forget, candidate, output.
-   `constant` [batch, 4 size] is added at every step. `before` receives each step's h(t-1). */
-int32_t lstm_forward(int64_t threads, int64_t batch, int64_t time, int64_t size, float *gates,
-                     const float *constant, const float *weight, const float *h0, const float *c0,
-                     float *before, float *h, float *c);
+int32_t product(const Threads *threads, const Product *p);
 
-/* Backpropagation through time. `gates` is overwritten with the gradient of the projected inputs.
-   d_constant, d_h0 and d_c0 come in as zeros. */
-int32_t lstm_backward(int64_t threads, int64_t batch, int64_t time, int64_t size, float *gates,
-                      const float *weight, const float *c0, const float *c, const float *d_h,
-                      float *d_constant, float *d_h0, float *d_c0);
+/* Each row of x [rows, n] is added to `sums`. */
+typedef struct {
+    int64_t rows, n;
+    const float *x;
+    float *sums;
+} Sums;
+
+void add_rows(const Threads *threads, const Sums *s);
+
+/* A recurrent layer. `gates` [batch, time, cell size] comes in as the projected inputs, and leaves
+   as the gates' values, in torch's order. `constant` is added at every step: it is one row for all
+   (constant_row 0), or one for each sentence. `before` receives each step's h(t-1).
+
+   Only a GRU keeps W h + `hidden_bias` apart, in `from_h`. For the others that is `gates` too.
+
+   Going backward, both are overwritten with their gradients. d_constant [batch, cell size], d_h0
+   and d_c0 come in as zeros. */
+typedef struct {
+    int64_t cell, batch, time, size, constant_row;
+    const float *constant, *weight, *hidden_bias, *h0, *c0, *d_h;
+    float *gates, *from_h, *before, *h, *c, *d_constant, *d_h0, *d_c0;
+} Recurrence;
+
+int32_t recur_forward(const Threads *threads, const Recurrence *layer);
+int32_t recur_backward(const Threads *threads, const Recurrence *layer);
+
+/* out [batch, time, size] = LayerNorm(x + mask y), where y may be absent and `mask` is
+   [batch, size]. `standard` and `factors` are kept for going backward. */
+typedef struct {
+    int64_t batch, time, size;
+    const float *x, *y, *mask, *gain, *bias, *d_out;
+    float *standard, *factors, *out, *d_x, *d_y;
+    float *d_gain_and_bias; /* [batch][2][size] */
+} Normalization;
+
+void norm_forward(const Threads *threads, const Normalization *p);
+void norm_backward(const Threads *threads, const Normalization *p);
 
 /* The smoothed cross-entropy of each row of `logits`, which become its gradient. With r_drop,
    rows come in pairs p, q that share a target, and r_drop / 2 · Σ (p - q) log(p / q) is added. */
-void cross_entropy(int64_t threads, int64_t rows, int64_t n, float *logits, const int64_t *targets,
-                   double smoothing, double r_drop, float *losses);
+typedef struct {
+    int64_t rows, n;
+    double smoothing, r_drop;
+    const int64_t *targets;
+    float *logits, *losses;
+} Loss;
+
+void cross_entropy(const Threads *threads, const Loss *p);
 
 /* Attention for queries [batch, time, size] over keys and values [batch, source, size], of which
-   each row has lengths[row]. `weights` is [batch, time, heads, source]; `context` comes as zeros.
- */
-void attention_forward(int64_t threads, int64_t batch, int64_t time, int64_t source, int64_t size,
-                       int64_t heads, const int64_t *lengths, const float *queries,
-                       const float *keys, const float *values, float *weights, float *context);
+   each row has lengths[row]. `weights` is [batch, time, heads, source]. */
+typedef struct {
+    int64_t batch, time, source, size, heads;
+    const int64_t *lengths;
+    const float *queries, *keys, *values, *d_context;
+    float *weights, *context, *d_queries, *d_keys, *d_values;
+} Attending;
 
-/* d_queries, d_keys and d_values come in as zeros. */
-void attention_backward(int64_t threads, int64_t batch, int64_t time, int64_t source, int64_t size,
-                        int64_t heads, const int64_t *lengths, const float *queries,
-                        const float *keys, const float *values, const float *weights,
-                        const float *d_context, float *d_queries, float *d_keys, float *d_values);
+void attention_forward(const Threads *threads, const Attending *p);
+void attention_backward(const Threads *threads, const Attending *p);
+
+/* Part of a weight matrix: [rows, columns] as it lies in memory, with rows `stride` apart. */
+typedef struct {
+    int64_t rows, columns, stride, transposed;
+    const float *gradient;
+    float *weight, *momentum;
+} MuonBlock;
+
+/* The step of nmt/training/optimizer.py. Gradients are multiplied by `clip`. `rounded` and `exact`
+   are `product` in two builds. */
+typedef struct {
+    int64_t count, steps;
+    const MuonBlock *blocks;
+    const float *polynomials; /* [steps][3] */
+    double clip, momentum, kept, rate;
+    int32_t (*rounded)(const Threads *, const Product *);
+    int32_t (*exact)(const Threads *, const Product *);
+} Muon;
+
+int32_t muon_step(const Threads *threads, const Muon *muon);

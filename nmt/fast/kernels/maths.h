@@ -9,16 +9,18 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define CEIL_DIV(a, b) (((a) + (b) - 1) / (b))
 
+/* 1.5 * 2^23. Adding it rounds a float, and leaves that integer in the sum's low bits. */
+static const float ROUNDER = 12582912.0f;
+
 /* exp(x) = 2^n exp(r), with a Taylor series for the small r. Relative error: under 4e-6.
    The clamp keeps later products clear of denormal numbers, which are slow. */
 INLINE float exponential(float x) {
     x = MIN(MAX(x, -50.0f), 50.0f);
-    const float shifter = 12582912.0f; /* 1.5 * 2^23: adding it rounds to an integer. */
     union {
         float value;
         uint32_t bits;
-    } power = {x * 1.44269504f + shifter};
-    float r = x - (power.value - shifter) * 0.693147181f;
+    } power = {x * 1.44269504f + ROUNDER};
+    float r = x - (power.value - ROUNDER) * 0.693147181f;
     power.bits = (power.bits + 127) << 23;
     return power.value *
            (1 + r * (1 + r * (0.5f + r * (1 / 6.f + r * (1 / 24.f + r * (1 / 120.f))))));
@@ -26,6 +28,14 @@ INLINE float exponential(float x) {
 
 INLINE float sigmoid(float x) { return 1 / (1 + exponential(-x)); }
 INLINE float fast_tanh(float x) { return 2 * sigmoid(2 * x) - 1; }
+
+/* The approximation by tanh (Hendrycks and Gimpel, 2016), which is within 0.001. */
+INLINE float gelu(float x) { return x * sigmoid(1.5957691f * (x + 0.044715f * x * x * x)); }
+
+/* Asks for n floats to be brought into the cache. */
+INLINE void fetch(const float *x, int64_t n) {
+    for (int64_t i = 0; i < n; i += 16) __builtin_prefetch(x + i);
+}
 
 INLINE float largest(const float *x, int64_t n) {
     float top = -INFINITY;
@@ -39,6 +49,13 @@ INLINE int32_t any_above(const float *x, int64_t n, float floor) {
 #pragma omp simd reduction(| : found)
     for (int64_t i = 0; i < n; i++) found |= x[i] > floor;
     return found;
+}
+
+INLINE float sum_of(const float *x, int64_t n) {
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int64_t i = 0; i < n; i++) sum += x[i];
+    return sum;
 }
 
 INLINE float dot(const float *a, const float *b, int64_t n) {
@@ -70,10 +87,7 @@ INLINE void softmax(float *x, int64_t n) {
 
 /* Scale x to mean 0 and variance 1, as torch's LayerNorm does, and return the factor used. */
 INLINE float standardize(float *x, int64_t n) {
-    float mean = 0;
-#pragma omp simd reduction(+ : mean)
-    for (int64_t i = 0; i < n; i++) mean += x[i];
-    mean /= n;
+    const float mean = sum_of(x, n) / n;
 #pragma omp simd
     for (int64_t i = 0; i < n; i++) x[i] -= mean;
     float factor = 1 / sqrtf(dot(x, x, n) / n + 1e-5f);

@@ -1,52 +1,17 @@
 /* nmt/search/beam.py with a shortlist and pruning. `translate`, at the end, gives the stages.
 
-   Several sentences take each step together, so that a weight is fetched once for all of them.
-   Nothing else passes between them. */
-#include "network.h"
+   Several sentences take each step together, each in a lane, so that a weight is fetched once for
+   all of them. Nothing else passes between them. */
+#include "scoring.h"
 
-enum { MOST_SENTENCES = 16 };
+/* The encoder reads at most this many words at once, unless one source has more. */
+enum { GROUP_WORDS = 256 };
 
-/* ---- The shortlist ---- */
+int64_t packed_size(int64_t outputs, int64_t inputs) { return panels_size(inputs, outputs); }
 
-/* Fills `list` with the tokens that this sentence is likely to need. False if memory ran out. */
-static bool make_shortlist(const Model *m, Arena *arena, const int32_t *source, int64_t length,
-                           Shortlist *list) {
-    list->tokens = TAKE(arena, int32_t, m->vocabulary);
-    list->places = ZEROS(arena, int32_t, m->vocabulary);
-    if (arena->failed) return false;
-
-    /* Mark the source's tokens and their likely translations, then number all that are wanted. */
-    for (int64_t t = 0; t < length; t++) {
-        const uint16_t *targets = m->lexicon + source[t] * m->choices;
-        list->places[source[t]] = true;
-        for (int64_t i = 0; i < m->choices; i++) list->places[targets[i]] = true;
-    }
-    int64_t count = 0;
-    for (int64_t token = 0; token < m->vocabulary; token++) {
-        const uint8_t listing = m->listing[token];
-        const bool wanted = listing == ALWAYS || (listing == SOMETIMES && list->places[token]);
-        list->places[token] = wanted ? count : UNLISTED;
-        if (wanted) list->tokens[count++] = token;
-    }
-
-    /* Gather their rows of the output layer into panels, four weights at a time. */
-    const int64_t fours = CEIL_DIV(m->size, 4), padded = CEIL_DIV(count, PANEL) * PANEL;
-    int32_t *weights = ZEROS(arena, int32_t, padded * fours);
-    int32_t *offsets = TAKE(arena, int32_t, count);
-    float *scales = TAKE(arena, float, count);
-    list->bias = TAKE(arena, float, count);
-    if (arena->failed) return false;
-    for (int64_t i = 0; i < count; i++) {
-        const int64_t token = list->tokens[i];
-        int32_t *panel = weights + i / PANEL * PANEL * fours + i % PANEL;
-        for (int64_t k = 0; k < fours; k++)
-            memcpy(panel + k * PANEL, m->output.weights + 4 * (token * fours + k), 4);
-        scales[i] = m->output.scales[token];
-        offsets[i] = m->output.offsets[token];
-        list->bias[i] = m->output_bias[token];
-    }
-    list->output = (Matrix){count, m->size, (const int8_t *)weights, scales, offsets};
-    return true;
+void pack(int64_t outputs, int64_t inputs, const float *weight, uint32_t *panels) {
+    for (int64_t part = 0; part < packing_parts(inputs, outputs); part++)
+        pack_part(panels, (Operand){weight, inputs, 1}, inputs, outputs, part);
 }
 
 /* ---- The rules of nmt/search/rules.py ---- */
@@ -81,127 +46,65 @@ typedef struct {
     uint64_t pending_slots;
 } Candidate;
 
-/* A hypothesis's scores for its next token: base + logits[i] for list->tokens[i]. */
-typedef struct {
-    const Shortlist *list;
-    float *logits;
-    float score; /* The hypothesis's own. */
-    float base;
-    float top; /* That of its best continuation. */
-    bool doubtful;
-} NextTokens;
-
 /* Its live hypotheses are `rows` rows of the batch, from `first` on. */
 typedef struct {
     Arena arena;
-    Source source;
-    Shortlist list;
-    int64_t index, limit, time, first, rows, ended;
+    Source *sources; /* One for each network. */
+    Shortlist shortlist;
+    int64_t index, limit, time, first, rows, ended, found;
     bool stop_loops;
     float best_ended;
-    float *logits;
     int32_t *history, *next_history; /* [beam][limit] */
     Candidate *live, *best;          /* [beam] */
 } Sentence;
 
-/* Ended hypotheses, as kernels.h describes them. */
-typedef struct {
-    int64_t width;
-    int32_t *tokens, *lengths;
-    float *scores;
-} Results;
-
-/* Encodes a source and gives it one empty hypothesis. False if memory ran out. */
-static bool begin(const Model *m, const Search *rules, Sentence *s, const int32_t *source,
+/* Gives a sentence one empty hypothesis. It has yet to be encoded. False if memory ran out. */
+static bool begin(const Scorer *scorer, const Search *rules, Sentence *s, const int32_t *source,
                   int64_t length, Batch *batch) {
+    const Model *m = scorer->model;
     Arena *arena = &s->arena;
-    if (!encode(m, arena, source, length, rules->end, &s->source)) return false;
-    if (!make_shortlist(m, arena, source, length, &s->list)) return false;
-    s->logits = TAKE(arena, float, rules->beam * s->list.output.outputs);
+    s->shortlist = make_shortlist(scorer, arena, source, length);
     s->history = TAKE(arena, int32_t, rules->beam * s->limit);
     s->next_history = TAKE(arena, int32_t, rules->beam * s->limit);
     s->live = ZEROS(arena, Candidate, rules->beam);
     s->best = TAKE(arena, Candidate, rules->beam);
+    s->sources = TAKE(arena, Source, m->members);
+    for (int64_t i = 0; i < m->members && !arena->failed; i++)
+        s->sources[i] = new_source(m->networks + i, arena, source, length);
     if (arena->failed) return false;
 
     for (int64_t t = 0; t < length; t++) s->live->pending_slots |= slot_bit(rules, source[t]);
     s->stop_loops = rules->stop_loops && !has_loop(rules, source, length);
     s->best_ended = -INFINITY;
-    s->first = batch->rows;
+    s->first = batch->count;
     s->rows = 1;
-    add_row(m, batch, &s->source, rules->start, NULL, 0);
+    batch->rows[batch->count++] = (Row){s->sources, s->history, 0, batch->parent_count};
+    batch->parents[batch->parent_count++] = (Parent){s->sources, -1};
     return true;
-}
-
-static void output_layer(const Shortlist *list, int64_t rows, const float *readouts,
-                         float *logits) {
-    repeat(logits, list->bias, rows, list->output.outputs);
-    multiply(&list->output, rows, readouts, logits);
-}
-
-static NextTokens next_tokens(const Shortlist *list, float *logits, float score) {
-    const int64_t count = list->output.outputs;
-    const float top = largest(logits, count);
-    const float base = score - log_sum_exp(logits, count, top);
-    return (NextTokens){list, logits, score, base, base + top, false};
-}
-
-/* Scores the sentence's rows over its shortlist, and marks those that need the whole vocabulary.
-
-   A model that misses the token it wants spreads its bets. So a row is in doubt where all that it
-   denies its own favourite, put on one token, could rival the best candidate. */
-static void score_shortlist(const Search *rules, const Sentence *s, const float *readouts,
-                            NextTokens *next) {
-    const int64_t count = s->list.output.outputs;
-    float best = -INFINITY;
-    output_layer(&s->list, s->rows, readouts, s->logits);
-    for (int64_t r = 0; r < s->rows; r++) {
-        next[r] = next_tokens(&s->list, s->logits + r * count, s->live[r].score);
-        best = MAX(best, next[r].top);
-    }
-    for (int64_t r = 0; r < s->rows; r++) {
-        const float denied = expf(s->live[r].score - best) - expf(next[r].top - best);
-        next[r].doubtful = logf(denied) > rules->doubt;
-    }
-}
-
-/* Scores the rows in doubt again, all in one product. It overwrites `readouts`. */
-static void rescore_doubtful(const Model *m, int64_t rows, float *readouts, float *logits,
-                             NextTokens *next) {
-    const int64_t n = m->size;
-    int64_t count = 0;
-    for (int64_t r = 0; r < rows; r++)
-        if (next[r].doubtful) memmove(readouts + count++ * n, readouts + r * n, n * sizeof(float));
-    output_layer(&m->whole, count, readouts, logits);
-    for (int64_t r = 0; r < rows; r++)
-        if (next[r].doubtful) {
-            next[r] = next_tokens(&m->whole, logits, next[r].score);
-            logits += m->whole.output.outputs;
-        }
 }
 
 /* Gives minus infinity to each token that may not follow the sentence's row `row`. */
 static void restrict_row(const Search *rules, const Sentence *s, int64_t row,
                          const NextTokens *next) {
-    const Shortlist *list = next->list;
-    const int32_t *tokens = s->history + row * s->limit;
+    const int32_t *listed = next->list.tokens, *tokens = s->history + row * s->limit;
     const uint64_t pending = s->live[row].pending_slots;
-    const int64_t count = list->output.outputs, end = list->places[rules->end];
+    const int64_t count = next->list.count;
     float *logits = next->logits;
 
     /* Ending costs for each slot that is still to come. */
+    int64_t end = 0;
+    while (listed[end] != rules->end) end++;
     const float ending = logits[end] - rules->missing_slot * __builtin_popcountll(pending);
 
     /* A slot comes only if the source has it, and only once. */
-    for (int64_t i = 0; i < count && list->tokens[i] < rules->first_slot + rules->slots; i++)
-        if (slot_bit(rules, list->tokens[i]) & ~pending) logits[i] = -INFINITY;
+    for (int64_t i = 0; i < count && listed[i] < rules->first_slot + rules->slots; i++)
+        if (slot_bit(rules, listed[i]) & ~pending) logits[i] = -INFINITY;
 
     /* No token completes a loop. */
     for (int64_t period = 1; s->stop_loops && period <= rules->longest_period; period++)
-        if (closes_loop(rules, tokens, s->time, period)) {
-            const int64_t place = list->places[tokens[s->time - period]];
-            if (place != UNLISTED) logits[place] = -INFINITY;
-        }
+        if (closes_loop(rules, tokens, s->time, period))
+            for (int64_t i = 0; i < count; i++)
+                if (listed[i] == tokens[s->time - period]) logits[i] = -INFINITY;
 
     /* At the limit it must end, and at the start it must not. */
     if (s->time >= s->limit)
@@ -209,19 +112,19 @@ static void restrict_row(const Search *rules, const Sentence *s, int64_t row,
     logits[end] = s->time ? ending : -INFINITY;
 }
 
-/* Fills s->best, best first, and gives their number. An ended hypothesis keeps its place in the
-   beam. */
-static int64_t choose(const Search *rules, Sentence *s, const NextTokens *next) {
+/* Fills s->best, best first. An ended hypothesis keeps its place in the beam. */
+static void choose(const Scorer *scorer, const Search *rules, Sentence *s, const Batch *batch) {
     const int64_t wanted = rules->beam - s->ended;
     Candidate *best = s->best;
     int64_t found = 0;
     float floor = -INFINITY; /* What a candidate has to beat. */
     for (int64_t r = 0; r < s->rows; r++) {
-        const Shortlist *list = next[r].list;
-        const int64_t count = list->output.outputs;
-        const float *row = next[r].logits, base = next[r].base;
-        restrict_row(rules, s, r, next + r);
-        floor = MAX(floor, base + largest(row, count) - rules->margin);
+        const NextTokens *next = scorer->next + s->first + r;
+        if (next->top <= floor) continue;
+        add_ngrams(scorer, batch, s->first + r);
+        restrict_row(rules, s, r, next);
+        const int64_t count = next->list.count;
+        const float *row = next->logits, base = next->base;
         for (int64_t i = 0; i < count; i++) {
             /* Nearly all tokens are hopeless, and are passed over 32 at a time. */
             while (i % 32 == 0 && i + 32 < count && !any_above(row + i, 32, floor - base)) i += 32;
@@ -229,41 +132,52 @@ static int64_t choose(const Search *rules, Sentence *s, const NextTokens *next) 
             if (!(score > floor)) continue;
 
             /* Insert it in order. */
+            const int32_t token = next->list.tokens[i];
             int64_t at = found < wanted ? found++ : wanted - 1;
             for (; at && best[at - 1].score < score; at--) best[at] = best[at - 1];
-            const uint64_t pending = s->live[r].pending_slots & ~slot_bit(rules, list->tokens[i]);
-            best[at] = (Candidate){score, r, list->tokens[i], pending};
+            best[at] = (Candidate){score, r, token, s->live[r].pending_slots};
+            best[at].pending_slots &= ~slot_bit(rules, token);
+            floor = MAX(floor, best->score - rules->margin);
             if (found == wanted) floor = MAX(floor, best[wanted - 1].score);
         }
     }
-    return found;
+    s->found = found;
 }
 
 /* Moves a candidate that ends to the results. */
-static void retire(const Search *rules, Sentence *s, const Candidate *c, const Results *out) {
+static void retire(const Search *rules, Sentence *s, const Candidate *c, const Job *job) {
     const int64_t at = s->index * rules->beam + s->ended++;
-    memcpy(out->tokens + at * out->width, s->history + c->row * s->limit,
+    memcpy(job->out_tokens + at * job->width, s->history + c->row * s->limit,
            s->time * sizeof(int32_t));
-    out->lengths[at] = s->time;
-    out->scores[at] = c->score;
+    job->out_lengths[at] = s->time;
+    job->out_scores[at] = c->score;
     s->best_ended = MAX(s->best_ended, c->score / (s->time + 1));
 }
 
+/* The place in `batch` of the parent that was row `row` of the last one. */
+static int64_t parent_for(const Sentence *s, int64_t row, Batch *batch) {
+    for (int64_t i = batch->parent_count - 1; i >= 0 && batch->parents[i].sources == s->sources;
+         i--)
+        if (batch->parents[i].row == row) return i;
+    batch->parents[batch->parent_count] = (Parent){s->sources, row};
+    return batch->parent_count++;
+}
+
 /* Retires the chosen candidates that end, and puts those that still have hope into `batch`. */
-static void extend(const Model *m, const Search *rules, Sentence *s, int64_t found,
-                   const Batch *old, Batch *batch, const Results *out) {
-    const int64_t parents = s->first;
-    s->first = batch->rows;
+static void extend(const Search *rules, Sentence *s, Batch *batch, const Job *job) {
+    const int64_t old_first = s->first;
+    s->first = batch->count;
     s->rows = 0;
-    for (const Candidate *c = s->best; c < s->best + found; c++) {
+    for (const Candidate *c = s->best; c < s->best + s->found; c++) {
         if (c->score < s->best->score - rules->margin) break;
         if (c->token == rules->end) {
-            retire(rules, s, c, out);
+            retire(rules, s, c, job);
         } else if (c->score / (s->time + 1 + rules->grace) >= s->best_ended) {
             int32_t *tokens = s->next_history + s->rows * s->limit;
             memcpy(tokens, s->history + c->row * s->limit, s->time * sizeof *tokens);
             tokens[s->time] = c->token;
-            add_row(m, batch, &s->source, c->token, old, parents + c->row);
+            const int64_t parent = parent_for(s, old_first + c->row, batch);
+            batch->rows[batch->count++] = (Row){s->sources, tokens, s->time + 1, parent};
             s->live[s->rows++] = *c;
         }
     }
@@ -275,58 +189,80 @@ static void extend(const Model *m, const Search *rules, Sentence *s, int64_t fou
 
 /* ---- The whole search ---- */
 
-int32_t translate(const Model *m, const Search *rules, int64_t sentences, const int32_t *tokens,
-                  const int32_t *lengths, const int32_t *limits, int64_t width, int32_t *out_tokens,
-                  int32_t *out_lengths, float *out_scores) {
-    const Results out = {width, out_tokens, out_lengths, out_scores};
-    const int64_t lanes = MIN(MIN(sentences, MOST_SENTENCES), CEIL_DIV(BLOCK, rules->beam));
-    const int64_t capacity = lanes * rules->beam;
-    Arena arena = {0};
-    Sentence *first = ZEROS(&arena, Sentence, lanes);
-    Batch batch = new_batch(m, &arena, capacity);
-    Batch old = new_batch(m, &arena, capacity);
-    const DecoderWork work = new_work(m, &arena, capacity);
-    NextTokens *next = TAKE(&arena, NextTokens, capacity);
-    float *logits = TAKE(&arena, float, capacity * m->whole.output.outputs);
-    if (arena.failed) {
-        release(&arena);
-        return OUT_OF_MEMORY;
+typedef struct {
+    Sentence *first, *last;
+    int64_t begun;         /* Sentences of the job that have had a lane. */
+    const int32_t *tokens; /* The next one's. */
+} Lanes;
+
+/* Gives free lanes to the next group of sentences, if it has enough of them to be worth encoding.
+   False if memory ran out. */
+static bool admit(const Scorer *scorer, const Search *rules, const Job *job, Lanes *lanes,
+                  Batch *batch) {
+    int64_t free = 0, wanted = 0;
+    for (const Sentence *s = lanes->first; s < lanes->last; s++) free += !s->rows;
+    for (int64_t i = lanes->begun, words = 0; i < job->sentences; i++, wanted++) {
+        words += job->lengths[i] + 1;
+        const bool fits = words <= GROUP_WORDS && 2 * wanted < lanes->last - lanes->first;
+        if (wanted && (!fits || job->lengths[i] > job->lengths[i - 1])) break;
     }
+    if (!wanted || free < wanted) return true;
 
-    Sentence *last = first + lanes;
-    bool has_memory = true;
-    for (int64_t begun = 0;;) {
-        /* 1. Each free lane takes the next sentence. */
-        for (Sentence *s = first; s < last && begun < sentences && has_memory; s++)
-            if (!s->rows) {
-                *s = (Sentence){.index = begun, .limit = limits[begun]};
-                has_memory = begin(m, rules, s, tokens, lengths[begun], &batch);
-                tokens += lengths[begun++];
-            }
-        if (!batch.rows || !has_memory) break;
+    Sentence *group[BLOCK_ROWS], *s = lanes->first;
+    for (int64_t i = 0; i < wanted; i++) {
+        while (s->rows) s++;
+        const int64_t index = lanes->begun++;
+        *s = (Sentence){.index = index, .limit = job->limits[index]};
+        if (!begin(scorer, rules, s, lanes->tokens, job->lengths[index], batch)) return false;
+        lanes->tokens += job->lengths[index];
+        group[i] = s;
+    }
+    for (int64_t member = 0; member < scorer->model->members; member++) {
+        Source *sources[BLOCK_ROWS];
+        for (int64_t i = 0; i < wanted; i++) sources[i] = group[i]->sources + member;
+        if (!encode(scorer->model->networks + member, sources, wanted, rules->end)) return false;
+    }
+    return admit(scorer, rules, job, lanes, batch);
+}
 
-        /* 2. The network takes one step for every hypothesis. */
-        decode(m, &batch, &work);
+int32_t translate(const Model *m, const Search *rules, const Job *job) {
+    const int64_t count = MIN(job->sentences, CEIL_DIV(2 * BLOCK_ROWS, rules->beam + 1));
+    const int64_t capacity = count * rules->beam;
+    Arena arena = {0};
+    const Scorer scorer = new_scorer(m, &arena, capacity);
+    Sentence *first = ZEROS(&arena, Sentence, count);
+    Batch batch = {
+        .start_token = rules->start,
+        .rows = TAKE(&arena, Row, capacity),
+        .parents = TAKE(&arena, Parent, capacity),
+    };
+    if (arena.failed) return finish(&arena);
+
+    Lanes lanes = {first, first + count, 0, job->tokens};
+    bool has_memory;
+    /* 1. Free lanes take the next sentences. */
+    while ((has_memory = admit(&scorer, rules, job, &lanes, &batch)) && batch.count) {
+        /* 2. The networks take one step for every hypothesis. */
+        step_networks(&scorer, &batch);
 
         /* 3. Score the next token: over the shortlist, and where in doubt, over all. */
-        for (Sentence *s = first; s < last; s++)
-            if (s->rows)
-                score_shortlist(rules, s, work.readout + s->first * m->size, next + s->first);
-        rescore_doubtful(m, batch.rows, work.readout, logits, next);
+        for (Sentence *s = first; s < lanes.last; s++) {
+            for (int64_t r = 0; r < s->rows; r++)
+                scorer.next[s->first + r].score = s->live[r].score;
+            if (s->rows) score_shortlist(&scorer, &s->shortlist, s->first, s->rows, rules->doubt);
+        }
+        rescore_doubtful(&scorer, batch.count);
 
         /* 4. Each sentence chooses its best continuations, which make up the next batch. */
-        const Batch spare = old;
-        old = batch;
-        batch = spare;
-        batch.rows = 0;
-        for (Sentence *s = first; s < last; s++) {
-            if (!s->rows) continue;
-            const int64_t found = choose(rules, s, next + s->first);
-            extend(m, rules, s, found, &old, &batch, &out);
+        for (Sentence *s = first; s < lanes.last; s++)
+            if (s->rows) choose(&scorer, rules, s, &batch);
+        batch.count = batch.parent_count = 0;
+        for (Sentence *s = first; s < lanes.last; s++) {
+            if (s->rows) extend(rules, s, &batch, job);
             if (!s->rows) release(&s->arena);
         }
     }
-    for (Sentence *s = first; s < last; s++) release(&s->arena);
+    for (Sentence *s = first; s < lanes.last; s++) release(&s->arena);
     release(&arena);
     return has_memory ? DONE : OUT_OF_MEMORY;
 }

@@ -1,0 +1,161 @@
+/* One step of a network for many hypotheses: the decoder of nmt/models/decoder.py, or a language
+   model. It ends with the readouts, which the output layer reads. */
+#pragma once
+#include "attention.h"
+#include "encoder.h"
+
+/* A hypothesis, with the `time` tokens that it has so far. */
+typedef struct {
+    const Source *sources; /* One for each network. */
+    const int32_t *history;
+    int64_t time, parent;
+} Row;
+
+/* A row of the step before, or with a negative `row`, the start of a sentence. */
+typedef struct {
+    const Source *sources;
+    int64_t row;
+} Parent;
+
+/* Hypotheses, of any sentences, that take a step together. Those with one parent have the same
+   state, so its product is taken once. */
+typedef struct {
+    int64_t count, parent_count, start_token;
+    Row *rows;
+    Parent *parents;
+} Batch;
+
+/* A network at work, with room for `capacity` rows. */
+typedef struct {
+    const Network *network;
+    int64_t index, capacity;
+    State states; /* [layers][capacity][size], of the rows */
+    State old;    /* [capacity][size], of their parents in one layer */
+    float *x, *from_x, *from_h, *queries, *context, *readouts;
+} Decoder;
+
+static Decoder new_decoder(const Network *m, int64_t index, Arena *arena, int64_t capacity) {
+    const int64_t n = capacity * m->size;
+    const int64_t wide = m->kind == WINDOW_LM ? MAX(2, m->window) * n : m->cell * n;
+    return (Decoder){
+        .network = m,
+        .index = index,
+        .capacity = capacity,
+        .states = {TAKE(arena, float, m->layers * n), ZEROS(arena, float, m->layers * n)},
+        .old = {TAKE(arena, float, n), TAKE(arena, float, n)},
+        .x = TAKE(arena, float, n),
+        .from_x = TAKE(arena, float, wide),
+        .from_h = TAKE(arena, float, wide),
+        .queries = TAKE(arena, float, n),
+        .context = TAKE(arena, float, n),
+        .readouts = TAKE(arena, float, n),
+    };
+}
+
+/* The token `back` places before a row's next one. */
+INLINE int64_t token_before(const Batch *batch, const Row *row, int64_t back) {
+    return back <= row->time ? row->history[row->time - back] : batch->start_token;
+}
+
+/* Fills d->context. For each head, it is softmax(K q / √width) V. */
+static void attend(const Decoder *d, const Batch *batch) {
+    const Network *m = d->network;
+    const int64_t n = m->size, width = n / m->heads;
+    const float scale = 1 / sqrtf(width);
+    project(&m->query, NULL, batch->count, d->x, d->queries);
+    for (int64_t r = 0; r < batch->count; r++)
+        for (int64_t head = 0; head < n; head += width) {
+            const Source *s = batch->rows[r].sources + d->index;
+            const Head own = {s->keys + head, s->values + head, s->length, width, n};
+            attend_head(own, scale, d->queries + r * n + head, s->weights,
+                        d->context + r * n + head);
+        }
+}
+
+/* One layer's cells go from the parents' states to the rows'. d->from_x has their input. */
+static State advance(const Decoder *d, const Batch *batch, int64_t depth) {
+    const Network *m = d->network;
+    const int64_t n = m->size, wide = m->cell * n;
+    const State states = state_row(d->states, depth * d->capacity, n);
+    for (int64_t i = 0; i < batch->parent_count; i++) {
+        const Parent *parent = batch->parents + i;
+        float *final = parent->sources[d->index].finals + depth * n;
+        const State from =
+            parent->row < 0 ? (State){final, final} : state_row(states, parent->row, n);
+        copy(d->old.h + i * n, from.h, n);
+        copy(d->old.c + i * n, from.c, n);
+    }
+    linear(&m->decoder[depth].hidden, batch->parent_count, d->old.h, d->from_h);
+    for (int64_t r = 0; r < batch->count; r++) {
+        const int64_t parent = batch->rows[r].parent;
+        cell_step(m->cell, n, d->from_x + r * wide, d->from_h + parent * wide,
+                  state_row(d->old, parent, n), state_row(states, r, n));
+    }
+    return states;
+}
+
+static void recurrent_step(const Decoder *d, const Batch *batch) {
+    const Network *m = d->network;
+    const int64_t n = m->size, wide = m->cell * n, rows = batch->count;
+    for (int64_t depth = 0; depth < m->layers; depth++) {
+        /* The first layer reads the previous word. The others read the layer below, and the
+           context. */
+        for (int64_t r = 0; r < rows; r++) {
+            const Row *row = batch->rows + r;
+            copy(d->from_x + r * wide, row->sources[d->index].constants + depth * wide, wide);
+            if (depth) continue;
+            const int64_t word = token_before(batch, row, 1);
+            embed(m, word, d->x + r * n);
+            add_scaled(d->from_x + r * wide, 1, m->word_gates + word * wide, wide);
+        }
+        const Layer *layer = m->decoder + depth;
+        if (depth) add_product(&layer->input.weight, rows, d->x, d->from_x);
+        if (depth && m->attention) add_product(&layer->side, rows, d->context, d->from_x);
+
+        /* The cell. A language model's top one is its readout, and the others are added to x. */
+        const State states = advance(d, batch, depth);
+        if (m->kind == RNN_LM && depth == m->layers - 1) {
+            copy(d->readouts, states.h, rows * n);
+            return;
+        }
+        add_scaled(d->x, 1, states.h, rows * n);
+        layer_norm(m->decoder_norms + depth, d->x, rows, n);
+
+        /* The first layer's output queries attention. */
+        if (depth == 0 && m->attention) attend(d, batch);
+    }
+
+    /* The readout, from the top layer and the context. */
+    for (int64_t r = 0; r < rows; r++)
+        copy(d->readouts + r * n, batch->rows[r].sources[d->index].readout_constant, n);
+    add_product(&m->readout.weight, rows, d->x, d->readouts);
+    if (m->attention) add_product(&m->readout_side, rows, d->context, d->readouts);
+    for (float *row = d->readouts; row < d->readouts + rows * n; row += n) {
+#pragma omp simd
+        for (int64_t j = 0; j < n; j++) row[j] = fast_tanh(row[j]);
+    }
+}
+
+/* nmt/models/window_lm.py. */
+static void window_step(const Decoder *d, const Batch *batch) {
+    const Network *m = d->network;
+    const int64_t n = m->size, rows = batch->count;
+    float *x = d->from_x, *y = d->from_h;
+    for (int64_t r = 0; r < rows; r++)
+        for (int64_t i = 0; i < m->window; i++)
+            embed(m, token_before(batch, batch->rows + r, m->window - i),
+                  x + (r * m->window + i) * n);
+    for (int64_t depth = 0; depth < m->layers; depth++) {
+        linear(m->feed_forward + depth, rows, x, y);
+        for (int64_t at = 0; at < 2 * rows * n; at += 2 * n) {
+#pragma omp simd
+            for (int64_t j = 0; j < 2 * n; j++) x[at + j] = gelu(y[at + j]);
+        }
+    }
+    linear(&m->readout, rows, x, d->readouts);
+}
+
+static void decode(const Decoder *d, const Batch *batch) {
+    (d->network->kind == WINDOW_LM ? window_step : recurrent_step)(d, batch);
+    layer_norm(&d->network->readout_norm, d->readouts, batch->count, d->network->size);
+}

@@ -1,0 +1,177 @@
+/* From the networks' readouts to the scores of the next token: over a sentence's shortlist, and
+   where that is in doubt, over the whole vocabulary. */
+#pragma once
+#include "ngrams.h"
+
+/* The common tokens, and then those that this source makes likely. Each network has an output layer
+   for the latter. */
+typedef struct {
+    List list;
+    Linear *outputs;
+} Shortlist;
+
+/* A hypothesis's scores for its next token: base + logits[i] for list.tokens[i]. */
+typedef struct {
+    List list;
+    float *logits;
+    float score; /* The hypothesis's own. */
+    float base;
+    float top; /* No continuation has more. */
+    bool doubtful;
+} NextTokens;
+
+/* A network's logits, [capacity][vocabulary] each. */
+typedef struct {
+    Decoder decoder;
+    float *listed, *whole;
+} Member;
+
+/* The networks and their working memory. */
+typedef struct {
+    const Model *model;
+    Member *members;
+    NextTokens *next;  /* [capacity] */
+    uint8_t *optional; /* [vocabulary]: as the model's, but for a moment in `make_shortlist` */
+    float *ngrams;     /* [vocabulary] */
+} Scorer;
+
+static Scorer new_scorer(const Model *m, Arena *arena, int64_t capacity) {
+    const Scorer s = {
+        .model = m,
+        .members = TAKE(arena, Member, m->members),
+        .next = TAKE(arena, NextTokens, capacity),
+        .optional = TAKE(arena, uint8_t, m->vocabulary),
+        .ngrams = TAKE(arena, float, m->vocabulary),
+    };
+    if (arena->failed) return s;
+    memcpy(s.optional, m->optional, m->vocabulary);
+    for (int64_t i = 0; i < m->members; i++)
+        s.members[i] = (Member){
+            .decoder = new_decoder(m->networks + i, i, arena, capacity),
+            .listed = TAKE(arena, float, capacity * m->vocabulary),
+            .whole = TAKE(arena, float, capacity * m->vocabulary),
+        };
+    return s;
+}
+
+/* The output layer for these tokens alone. */
+static Linear output_for(const Network *m, Arena *arena, const int32_t *tokens, int64_t count) {
+    const int64_t n = m->size;
+    unit *panels = ZEROS(arena, unit, panels_size(n, count));
+    float *bias = TAKE(arena, float, count);
+    for (int64_t i = 0; i < count && !arena->failed; i++) {
+        const float *weights = m->embedding + tokens[i] * n;
+        if (i + 1 < count) fetch(m->embedding + tokens[i + 1] * n, n);
+        for (int64_t first = 0; first < n; first += DEPTH)
+            pack_column(panels + column_place(n, count, first, i), weights + first,
+                        MIN(DEPTH, n - first));
+        bias[i] = m->output_bias[tokens[i]];
+    }
+    return (Linear){{count, n, panels}, bias};
+}
+
+/* The source's own tokens, and their likely translations. Look at `arena` before using it. */
+static Shortlist make_shortlist(const Scorer *s, Arena *arena, const int32_t *source,
+                                int64_t length) {
+    const Model *m = s->model;
+    const int64_t common = m->common.count;
+    int32_t *tokens = TAKE(arena, int32_t, MIN(m->vocabulary, common + length * (m->choices + 1)));
+    Linear *outputs = TAKE(arena, Linear, m->members);
+    if (arena->failed) return (Shortlist){0};
+    memcpy(tokens, m->common.tokens, common * sizeof *tokens);
+    int64_t count = common;
+    for (int64_t t = 0; t < length; t++)
+        for (int64_t i = -1; i < m->choices; i++) {
+            const int32_t token = i < 0 ? source[t] : m->lexicon[source[t] * m->choices + i];
+            if (s->optional[token]) tokens[count++] = token;
+            s->optional[token] = false;
+        }
+    for (int64_t i = common; i < count; i++) s->optional[tokens[i]] = true;
+    for (int64_t i = 0; i < m->members; i++)
+        outputs[i] = output_for(m->networks + i, arena, tokens + common, count - common);
+    return (Shortlist){{count, tokens}, outputs};
+}
+
+/* Sums the networks' weighted log-probabilities, from their logits in this row. */
+static NextTokens combine(const Scorer *s, List list, bool whole, int64_t row, float score) {
+    const int64_t n = list.count, members = s->model->members;
+    NextTokens next = {.list = list, .score = score, .base = score};
+    float top = 0;
+    for (const Member *m = s->members; m < s->members + members; m++) {
+        const float weight = m->decoder.network->weight;
+        float *logits = (whole ? m->whole : m->listed) + row * s->model->vocabulary;
+        top = largest(logits, n);
+        next.base -= weight * log_sum_exp(logits, n, top);
+        if (next.logits) {
+            add_scaled(next.logits, weight, logits, n);
+        } else {
+            next.logits = logits;
+            for (int64_t i = 0; members > 1 && i < n; i++) logits[i] *= weight;
+        }
+    }
+    next.top = next.base + (members > 1 ? largest(next.logits, n) : top);
+    return next;
+}
+
+INLINE void output_layer(const Scorer *s, const Linear *layer, int64_t rows, const float *readouts,
+                         float *logits) {
+    multiply(&layer->weight, rows, readouts,
+             (Result){logits, s->model->vocabulary, layer->bias, 0});
+}
+
+/* Every network takes its step, and gives the logits of the common tokens. */
+static void step_networks(const Scorer *s, const Batch *batch) {
+    for (const Member *m = s->members; m < s->members + s->model->members; m++) {
+        decode(&m->decoder, batch);
+        output_layer(s, &m->decoder.network->common, batch->count, m->decoder.readouts, m->listed);
+    }
+}
+
+/* Scores a sentence's rows over its shortlist, and marks those that need the whole vocabulary.
+   Each row's NextTokens comes in with its `score`.
+
+   A model that misses the token it wants spreads its bets. So a row is in doubt where all that it
+   denies its own favourite, put on one token, could rival the best candidate. */
+static void score_shortlist(const Scorer *s, const Shortlist *own, int64_t first, int64_t rows,
+                            float doubt) {
+    const Model *model = s->model;
+    for (int64_t i = 0; i < model->members; i++) {
+        const Decoder *d = &s->members[i].decoder;
+        float *logits = s->members[i].listed + first * model->vocabulary + model->common.count;
+        output_layer(s, own->outputs + i, rows, d->readouts + first * d->network->size, logits);
+    }
+    float best = -INFINITY;
+    for (int64_t r = first; r < first + rows; r++) {
+        s->next[r] = combine(s, own->list, false, r, s->next[r].score);
+        best = MAX(best, s->next[r].top);
+    }
+    for (NextTokens *next = s->next + first; next < s->next + first + rows; next++)
+        next->doubtful = logf(expf(next->score - best) - expf(next->top - best)) > doubt;
+}
+
+/* Scores the rows in doubt again, all in one product. It overwrites the readouts. */
+static void rescore_doubtful(const Scorer *s, int64_t rows) {
+    for (const Member *m = s->members; m < s->members + s->model->members; m++) {
+        const int64_t n = m->decoder.network->size;
+        float *readouts = m->decoder.readouts;
+        int64_t count = 0;
+        for (int64_t r = 0; r < rows; r++)
+            if (s->next[r].doubtful)
+                memmove(readouts + count++ * n, readouts + r * n, n * sizeof(float));
+        output_layer(s, &m->decoder.network->whole, count, readouts, m->whole);
+    }
+    for (int64_t r = 0, count = 0; r < rows; r++)
+        if (s->next[r].doubtful)
+            s->next[r] = combine(s, s->model->whole, true, count++, s->next[r].score);
+}
+
+/* Adds the n-gram model's log-probabilities, if there is one, to a row's. */
+static void add_ngrams(const Scorer *s, const Batch *batch, int64_t row) {
+    const Ngrams *lm = &s->model->ngrams;
+    if (!lm->order) return;
+    const NextTokens *next = s->next + row;
+    const float weight = lm->weight, floor = lm->floor;
+    ngram_scores(s->model, batch, batch->rows + row, s->ngrams);
+    for (int64_t i = 0; i < next->list.count; i++)
+        next->logits[i] += weight * MAX(s->ngrams[next->list.tokens[i]], floor);
+}
