@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -50,6 +51,15 @@ def run(command, folder, threads, **environment):
     if status:
         raise RuntimeError(f"{' '.join(command)} failed:\n{log[-3000:]}")
     return Result(seconds, int(peak) / 1024, log)
+
+
+@contextmanager
+def one_core_taken():
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other_program:
+        try:
+            yield
+        finally:
+            other_program.kill()
 
 
 class Answer(NamedTuple):

@@ -9,13 +9,13 @@ import re
 import sys
 import time
 from collections import defaultdict
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from pathlib import Path
 from statistics import median
 
 import sentencepiece
 import torch
-from measure import NMT, Worker, lines, multi30k, run, write_lines
+from measure import NMT, Worker, multi30k, one_core_taken, run, write_lines
 from peers import PEERS, install
 from tabulate import tabulate
 
@@ -23,6 +23,7 @@ import nmt
 from nmt.corpus.lexicon import Lexicon
 from nmt.corpus.store import Sentences
 from nmt.fast.arithmetic import Arithmetic
+from nmt.files import read_lines
 
 
 def prepare(work):
@@ -123,10 +124,10 @@ def train_ours(work, minutes, threads):
     }
 
 
-def jobs(split):
+def jobs(split, news):
     """Each is (sources, beam, whether they come one at a time)."""
     captions = multi30k(split)[0]
-    news = lines("ntrex/newstest2019-ref.deu.txt")[split == "val" :: 2]
+    news = read_lines(news)[split == "val" :: 2]
     long = [line for line in news if len(line.split()) >= 25][:200]
     return {
         "beam 5": (captions, 5, False),
@@ -137,10 +138,10 @@ def jobs(split):
     }
 
 
-def time_all(starts, rounds):
+def time_all(starts, options):
     """`starts[system](job)` gives a worker. After a warm-up they take turns, for the median."""
     rows, references = defaultdict(dict), multi30k("test_2016_flickr")[1]
-    for job, (sources, *how) in jobs("test_2016_flickr").items():
+    for job, (sources, *how) in jobs("test_2016_flickr", options.news).items():
         with ExitStack() as stack:
             workers = {}
             for name, start in starts.items():
@@ -151,7 +152,7 @@ def time_all(starts, rounds):
                 workers[name].translate(sources[:200], *how)
             answers = [
                 {name: worker.translate(sources, *how) for name, worker in workers.items()}
-                for _ in range(rounds)
+                for _ in range(options.rounds)
             ]
         for name, last in answers[-1].items():
             row = rows[name]
@@ -169,9 +170,12 @@ def main():
     parser.add_argument("--work", type=Path, default=Path("runs/speed"))
     parser.add_argument("--peers", type=Path, default=Path(".peers"), help="their environment")
     parser.add_argument("--minutes", type=float, default=10, help="each peer's training")
-    parser.add_argument("--our-minutes", type=float, nargs="+", default=[0.9, 2])
+    parser.add_argument("--our-minutes", type=float, nargs="+", default=[0.95, 2])
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--combined", action="store_true", help="add an ensemble, and fusion")
+    parser.add_argument("--busy", action="store_true", help="time them with one core taken")
+    parser.add_argument("--news", type=Path, required=True, help="NTREX's newstest2019-ref.deu.txt")
     names = [peer.name for peer in PEERS]
     parser.add_argument("--only", nargs="*", choices=names, default=names[:2], help="peers")
     options = parser.parse_args()
@@ -179,11 +183,21 @@ def main():
     if options.only:
         install(environment)
     prepare(work)
-    rows, starts = {}, {}
+    rows, starts = defaultdict(dict), {}
+
+    def ours(folder, threads=threads, **choices):
+        return lambda _: Worker(sys.executable, work, "nmt", folder, threads, choices)
+
     for minutes in options.our_minutes:
         name = f"nmt-{minutes:g}"
         rows[name] = kept(work / f"{name}.json", lambda x=minutes: train_ours(work, x, threads))
-        starts[name] = lambda _, name=name: Worker(sys.executable, work, "nmt", name, threads, {})
+        starts[name] = ours(name)
+    if options.combined:
+        first, second = starts
+        nmt.train_lm(work / "train.en", work / "lm", kind="ngram", tokenizer=work / first)
+        starts |= {"ensemble": ours(second, ensemble=[first]), "fusion": ours(second, lm="lm")}
+    if options.busy:
+        starts["one thread"] = ours(name, threads=1)
     for peer in (peer(environment, work) for peer in PEERS if peer.name in options.only):
         name = peer.name
         trial = kept(work / f"{name}-pace.json", lambda peer=peer: pace(peer, threads))
@@ -195,15 +209,17 @@ def main():
         best = kept(
             work / f"{name}-choices.json",
             lambda peer=peer: {
-                job: best_choices(peer, threads, *given) for job, given in jobs("val").items()
+                job: best_choices(peer, threads, *given)
+                for job, given in jobs("val", options.news).items()
             },
         )
         print(f"{name}: rate {rate}, {best}", flush=True)
         starts[name] = lambda job, x=peer, best=best: x.start(x.name, threads, **best[job])
-    rows = {name: rows[name] | row for name, row in time_all(starts, options.rounds).items()}
+    with one_core_taken() if options.busy else nullcontext():
+        rows = {name: rows[name] | row for name, row in time_all(starts, options).items()}
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{processor[1] if processor else 'Unknown CPU'}, {threads} threads")
-    table = [[key, *(row[key] for row in rows.values())] for key in next(iter(rows.values()))]
+    table = [[key, *(row.get(key) for row in rows.values())] for key in next(iter(rows.values()))]
     print(tabulate(table, ["", *rows], "github", floatfmt=",.1f"))
 
 

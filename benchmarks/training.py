@@ -8,6 +8,8 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
+from measure import one_core_taken
+
 ROOT = Path(__file__).resolve().parents[1]
 
 
@@ -57,11 +59,8 @@ def main():
         if options.only != "quiet":
             single = Run(ROOT, work / "single", 1)
             single.speed(3), ours.speed(3)
-            with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other_program:
-                try:
-                    compare("One core taken, against --threads 1", ours, single, options.rounds, 20)
-                finally:
-                    other_program.kill()
+            with one_core_taken():
+                compare("One core taken, against --threads 1", ours, single, options.rounds, 20)
 
 
 if __name__ == "__main__":

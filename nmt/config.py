@@ -202,7 +202,7 @@ class TrainingConfig(Settings):
     slot_rate: float = option(0.08, "translation: share of pairs that teach copying", 0, 1)
     max_length: int = option(200, "translation: most subwords on a side of a pair", 4, 2000)
     precision: Precision = option("auto", "the arithmetic of matrix products")
-    kernels: bool = option(True, "use the compiled CPU kernels where they can be built")
+    kernels: bool = option(True, "use the compiled CPU kernels where there are any")
     checkpoint_seconds: float = option(60.0, "most time between checkpoints")
 
 

@@ -10,6 +10,7 @@ import cffi
 
 from nmt.fast.building import SOURCES
 
+Fields = dict[str, Any]
 # It turns a value into a C type, and adds to the list whatever must outlive the result.
 _Converter = Callable[[Any, list[Any]], Any]
 
@@ -45,7 +46,7 @@ class Library:
 class Structure:
     """A structure that is converted once. It holds on to the arrays that its pointers refer to."""
 
-    def __init__(self, name: str, fields: dict[str, Any]) -> None:
+    def __init__(self, name: str, fields: Fields) -> None:
         self._kept: list[Any] = []
         self.pointer = _converter(_declarations().typeof(f"{name} *"))(fields, self._kept)
 

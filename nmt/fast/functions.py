@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.autograd import Function
 
-from nmt.fast.boundary import Library
+from nmt.fast.boundary import Fields, Library
 
 _LOGITS_PER_CHUNK = 1 << 22
 
@@ -31,7 +31,7 @@ class Kernels:
     def __init__(self, library: Library, fine: "Kernels | None" = None) -> None:
         self._library, self.fine = library, fine or self
 
-    def run(self, name: str, fields: dict[str, Any]) -> None:
+    def run(self, name: str, fields: Fields) -> None:
         threads = {"count": torch.get_num_threads(), "parallel_for": _parallel_for()}
         self._library.run(name, threads, fields)
 
@@ -100,7 +100,7 @@ class Recur(Function):
         (batch, time, _), (wide, size) = x.shape, weight.shape
         rows = x.flatten(0, 1)
         gates = kernels.product(rows, w_input.T)
-        own = {"cell": wide // size, "batch": batch, "time": time, "size": size}
+        own: Fields = {"cell": wide // size, "batch": batch, "time": time, "size": size}
         own |= {"constant_row": wide * (constant.dim() - 1), "weight": weight, "c0": c0}
         own |= {"gates": gates, "from_h": gates if hidden_bias is None else torch.empty_like(gates)}
         before, h, c = (x.new_empty(batch, time, size) for _ in range(3))
@@ -148,7 +148,7 @@ class Normalize(Function):
     ) -> Any:
         x, y = x.contiguous(), None if y is None else y.contiguous()
         batch, size, out = x.size(0), x.size(-1), torch.empty_like(x)
-        own = {"batch": batch, "time": x.numel() // (batch * size), "size": size}
+        own: Fields = {"batch": batch, "time": x.numel() // (batch * size), "size": size}
         own |= {"mask": mask, "gain": gain, "standard": torch.empty_like(x)}
         own |= {"factors": x.new_empty(x.shape[:-1])}
         kernels.run("norm_forward", own | {"x": x, "y": y, "bias": bias, "out": out})
@@ -174,8 +174,14 @@ class Attend(Function):
     def forward(ctx: Any, kernels: Kernels, heads: int, *tensors: Tensor) -> Any:
         lengths, queries, keys, values = (tensor.contiguous() for tensor in tensors)
         (batch, time, size), source = queries.shape, keys.size(1)
-        own = {"batch": batch, "time": time, "source": source, "size": size, "heads": heads}
-        own |= {"lengths": lengths, "queries": queries, "keys": keys, "values": values}
+        own: Fields = {"batch": batch, "time": time, "source": source, "size": size}
+        own |= {
+            "heads": heads,
+            "lengths": lengths,
+            "queries": queries,
+            "keys": keys,
+            "values": values,
+        }
         own |= {"weights": queries.new_empty(batch, time, heads, source)}
         context = torch.empty_like(queries)
         kernels.run("attention_forward", own | {"context": context})

@@ -1,12 +1,12 @@
 """Muon's step on the training kernels. nmt/training/optimizer.py has the plain one."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from torch import Tensor
 
 from nmt.fast.arithmetic import training_kernels
+from nmt.fast.boundary import Fields
 from nmt.fast.functions import Kernels
 
 
@@ -30,7 +30,7 @@ def muon_step(
     kernels.run("muon_step", fields | numbers)
 
 
-def _fields(weight: Tensor, gradient: Tensor, momentum: Tensor) -> dict[str, Any]:
+def _fields(weight: Tensor, gradient: Tensor, momentum: Tensor) -> Fields:
     assert weight.stride() == gradient.stride() == momentum.stride()
     transposed = weight.stride(1) != 1
     rows, columns = weight.shape[::-1] if transposed else weight.shape

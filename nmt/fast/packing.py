@@ -1,16 +1,14 @@
 """Stored models as the fields of the structures in kernels/kernels.h."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from nmt.config import LanguageModelConfig, ModelConfig, NetworkConfig
-from nmt.fast.boundary import Library
+from nmt.fast.boundary import Fields, Library
 from nmt.ngram.model import NgramModel
 from nmt.search.scorers import FLOOR
 
-Fields = dict[str, Any]
 Weights = Mapping[str, np.ndarray]
 
 _CACHE_LINE = 64

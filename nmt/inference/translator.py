@@ -144,8 +144,9 @@ class Translator:
     def _compiled(self) -> Search | None:
         if not self._wants_kernels:
             return None
-        others = ([x.stored for x in self.ensemble], self.lm and self.lm.stored, self.lm_weight)
-        return searches.compiled_search(self.stored, self.machine.threads, *others)
+        others, lm = [x.stored for x in self.ensemble], self.lm.stored if self.lm else None
+        threads = self.machine.threads
+        return searches.compiled_search(self.stored, threads, others, lm, self.lm_weight)
 
     @property
     def lacks_kernels(self) -> bool:

@@ -99,7 +99,7 @@ class Optimizer:
         """Apply and clear the gradients, at this share of the peak learning rate."""
         gradients = {name: p.grad for name, p in self.parameters.items() if p.grad is not None}
         clip = _clipping(gradients.values())
-        blocks = []
+        blocks: list[tuple[Tensor, ...]] = []
         for name, gradient in gradients.items():
             if name in self.momenta:
                 own = (self.parameters[name], gradient, self.momenta[name])
