@@ -20,8 +20,6 @@ from packaging.tags import platform_tags
 TARGETS = {
     "manylinux2014_x86_64": "x86_64-linux-gnu.2.17",
     "manylinux2014_aarch64": "aarch64-linux-gnu.2.17",
-    "musllinux_1_2_x86_64": "x86_64-linux-musl",
-    "musllinux_1_2_aarch64": "aarch64-linux-musl",
     "macosx_11_0_arm64": "aarch64-macos.11.0",
     "macosx_11_0_x86_64": "x86_64-macos.11.0",
     "win_amd64": "x86_64-windows-gnu",

@@ -1,5 +1,7 @@
 """Trains the peers and nmt on Multi30k de-en, and times them in turn. Use a quiet machine.
 
+NMT_DATA must have ntrex/newstest2019-ref.deu.txt, for the news.
+
 Models that are already in --work are used again, so remove one to train it anew.
 """
 
@@ -15,7 +17,7 @@ from statistics import median
 
 import sentencepiece
 import torch
-from measure import NMT, Worker, multi30k, one_core_taken, run, write_lines
+from measure import NMT, Worker, lines, multi30k, one_core_taken, run, write_lines
 from peers import PEERS, install
 from tabulate import tabulate
 
@@ -23,7 +25,6 @@ import nmt
 from nmt.corpus.lexicon import Lexicon
 from nmt.corpus.store import Sentences
 from nmt.fast.arithmetic import Arithmetic
-from nmt.files import read_lines
 
 
 def prepare(work):
@@ -124,10 +125,10 @@ def train_ours(work, minutes, threads):
     }
 
 
-def jobs(split, news):
+def jobs(split):
     """Each is (sources, beam, whether they come one at a time)."""
     captions = multi30k(split)[0]
-    news = read_lines(news)[split == "val" :: 2]
+    news = lines("ntrex/newstest2019-ref.deu.txt")[split == "val" :: 2]
     long = [line for line in news if len(line.split()) >= 25][:200]
     return {
         "beam 5": (captions, 5, False),
@@ -138,10 +139,10 @@ def jobs(split, news):
     }
 
 
-def time_all(starts, options):
+def time_all(starts, rounds):
     """`starts[system](job)` gives a worker. After a warm-up they take turns, for the median."""
     rows, references = defaultdict(dict), multi30k("test_2016_flickr")[1]
-    for job, (sources, *how) in jobs("test_2016_flickr", options.news).items():
+    for job, (sources, *how) in jobs("test_2016_flickr").items():
         with ExitStack() as stack:
             workers = {}
             for name, start in starts.items():
@@ -152,7 +153,7 @@ def time_all(starts, options):
                 workers[name].translate(sources[:200], *how)
             answers = [
                 {name: worker.translate(sources, *how) for name, worker in workers.items()}
-                for _ in range(options.rounds)
+                for _ in range(rounds)
             ]
         for name, last in answers[-1].items():
             row = rows[name]
@@ -175,7 +176,6 @@ def main():
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--combined", action="store_true", help="add an ensemble, and fusion")
     parser.add_argument("--busy", action="store_true", help="time them with one core taken")
-    parser.add_argument("--news", type=Path, required=True, help="NTREX's newstest2019-ref.deu.txt")
     names = [peer.name for peer in PEERS]
     parser.add_argument("--only", nargs="*", choices=names, default=names[:2], help="peers")
     options = parser.parse_args()
@@ -209,14 +209,13 @@ def main():
         best = kept(
             work / f"{name}-choices.json",
             lambda peer=peer: {
-                job: best_choices(peer, threads, *given)
-                for job, given in jobs("val", options.news).items()
+                job: best_choices(peer, threads, *given) for job, given in jobs("val").items()
             },
         )
         print(f"{name}: rate {rate}, {best}", flush=True)
         starts[name] = lambda job, x=peer, best=best: x.start(x.name, threads, **best[job])
     with one_core_taken() if options.busy else nullcontext():
-        rows = {name: rows[name] | row for name, row in time_all(starts, options).items()}
+        rows = {name: rows[name] | row for name, row in time_all(starts, options.rounds).items()}
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{processor[1] if processor else 'Unknown CPU'}, {threads} threads")
     table = [[key, *(row.get(key) for row in rows.values())] for key in next(iter(rows.values()))]
