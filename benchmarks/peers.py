@@ -140,7 +140,7 @@ class DeepTransformer(Eole):
         "library": ["default", "mkl", "packed"],
         "shortlist": [False, True],
         "parallel": ["batches", "products"],
-        "batch": [64, 16, 32, 128],
+        "batch": [64, 32, 128],
     }
 
     def schedule(self, steps, rate):

@@ -97,21 +97,27 @@ def train_peer(peer, steps, bfloat16, threads):
     return kept(peer.work / f"{peer.name}.json", train)
 
 
-def best_choices(peer, threads, sources, beam, singly):
-    """Each choice in turn takes its fastest value."""
+def best_choices(peer, threads):
+    """For each job, on validation data, each choice in turn takes its fastest value.
 
-    def seconds(choices):
+    The arithmetic and its library are settled by the first job.
+    """
+
+    def seconds(choices, sources, *how):
         with suppress(RuntimeError), peer.start(peer.name, threads, **choices) as worker:
-            return min(worker.translate(sources, beam, singly).seconds for _ in range(3))
+            return min(worker.translate(sources[:512], *how).seconds for _ in range(2))
         return float("inf")  # This processor lacks that arithmetic.
 
-    best = {name: values[0] for name, values in peer.choices.items()}
-    least = seconds(best)
-    for name, values in peer.choices.items():
-        for value in values[1:] if not (singly and name == "batch") else ():
-            if (taken := seconds(best | {name: value})) < least:
-                best, least = best | {name: value}, taken
-    return best
+    found, best = {}, {name: values[0] for name, values in peer.choices.items()}
+    for job, given in jobs("val").items():
+        least = seconds(best, *given)
+        for name, values in peer.choices.items():
+            settled = found and name in ("arithmetic", "library")
+            for value in [] if settled else [x for x in values if x != best[name]]:
+                if (taken := seconds(best | {name: value}, *given)) < least:
+                    best, least = best | {name: value}, taken
+        found[job] = best
+    return found
 
 
 def train_ours(work, minutes, threads):
@@ -129,7 +135,7 @@ def jobs(split):
     """Each is (sources, beam, whether they come one at a time)."""
     captions = multi30k(split)[0]
     news = lines("ntrex/newstest2019-ref.deu.txt")[split == "val" :: 2]
-    long = [line for line in news if len(line.split()) >= 25][:200]
+    long = [line for line in news if len(line.split()) >= 25][:128]
     return {
         "beam 5": (captions, 5, False),
         "beam 1": (captions, 1, False),
@@ -206,12 +212,7 @@ def main():
         rate = train_peer(peer, int(steps * 60 * options.minutes), bfloat16, threads)
         rows[name] = {"training tokens/s": tokens, "training seconds": 60 * options.minutes}
         rows[name]["training MB"] = megabytes
-        best = kept(
-            work / f"{name}-choices.json",
-            lambda peer=peer: {
-                job: best_choices(peer, threads, *given) for job, given in jobs("val").items()
-            },
-        )
+        best = kept(work / f"{name}-choices.json", lambda peer=peer: best_choices(peer, threads))
         print(f"{name}: rate {rate}, {best}", flush=True)
         starts[name] = lambda job, x=peer, best=best: x.start(x.name, threads, **best[job])
     with one_core_taken() if options.busy else nullcontext():

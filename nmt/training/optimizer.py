@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 from nmt.config import TrainingConfig
 from nmt.fast.arithmetic import Arithmetic
@@ -86,13 +87,16 @@ class Optimizer:
             for name, p in self.parameters.items()
             if muon and p.dim() == 2 and not name.startswith("embedding")
         }
-        rest = [p for name, p in self.parameters.items() if name not in self.momenta]
-        groups: list[dict[str, Any]] = [
-            {"params": [p for p in rest if p.dim() == 2]},
-            {"params": [p for p in rest if p.dim() < 2], "weight_decay": 0.0},
-        ]
+        self.adam: dict[str, dict[str, Tensor]] = {
+            name: {
+                "exp_avg": torch.zeros_like(p),
+                "exp_avg_sq": torch.zeros_like(p),
+                "step": torch.zeros((), device=p.device),
+            }
+            for name, p in self.parameters.items()
+            if name not in self.momenta
+        }
         self.adam_rate = self.rate * 1.25 if muon else self.rate
-        self.adam = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
 
     @torch.no_grad()
     def step(self, share: float, decay: float) -> None:
@@ -106,10 +110,9 @@ class Optimizer:
                 blocks += zip(*map(_blocks, own), strict=True)
             else:
                 gradient.mul_(clip)
-        for group in self.adam.param_groups:
-            group["lr"] = self.adam_rate * share
-        self.adam.param_groups[0]["weight_decay"] = decay
-        self.adam.step()
+        for dimensions, own_decay in ((2, decay), (1, 0.0)):
+            names = [x for x in self.adam if x in gradients and gradients[x].dim() == dimensions]
+            self._adam_step(names, self.adam_rate * share, own_decay)
         kept, rate = 1 - self.rate * share * decay, self.rate * share * _SCALE
         if self._kernels:
             numbers = {"clip": float(clip), "momentum": _MOMENTUM, "kept": kept, "rate": rate}
@@ -119,17 +122,24 @@ class Optimizer:
         for weight in self.parameters.values():
             weight.grad = None
 
+    def _adam_step(self, names: list[str], rate: float, decay: float) -> None:
+        """Torch's class for this would take two seconds to import its compiler."""
+        weights: list[Tensor] = [self.parameters[name] for name in names]
+        means, squares, steps = (
+            [self.adam[name][part] for name in names] for part in ("exp_avg", "exp_avg_sq", "step")
+        )
+        gradients = [cast(Tensor, weight.grad) for weight in weights]
+        settings: dict[str, Any] = {"beta1": 0.9, "beta2": 0.98, "eps": 1e-8, "fused": True}
+        settings |= {"lr": rate, "weight_decay": decay, "amsgrad": False, "maximize": False}
+        adamw(weights, gradients, means, squares, [], steps, **settings)
+
     def state(self) -> dict[str, Tensor]:
         tensors = {f"{name}/momentum": momentum for name, momentum in self.momenta.items()}
-        for name, weight in self.parameters.items():
-            tensors |= {f"{name}/{k}": v for k, v in self.adam.state.get(weight, {}).items()}
+        for name, parts in self.adam.items():
+            tensors |= {f"{name}/{part}": value for part, value in parts.items()}
         return tensors
 
     def restore(self, tensors: dict[str, Tensor]) -> None:
+        own = self.state()
         for key, value in tensors.items():
-            name, part = key.split("/")
-            if part == "momentum":
-                self.momenta[name].copy_(value)
-            else:
-                weight = self.parameters[name]
-                self.adam.state[weight][part] = value.to(weight.device, copy=True)
+            own[key].copy_(value)

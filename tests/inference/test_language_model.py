@@ -133,7 +133,7 @@ def test_an_ensemble(model, tmp_path):
     alone, twice = (nmt.Translator.load(model, exact=True, ensemble=x) for x in ([], [model]))
     assert twice.nbest(GERMAN[:3], 2) == alone.nbest(GERMAN[:3], 2)
     other = nmt.train(PAIRS[:50], tmp_path / "a", init=model, epochs=1)
-    mixed = nmt.Translator.load(model, ensemble=[tmp_path / "a"])
+    mixed = nmt.Translator.load(model, exact=True, ensemble=[tmp_path / "a"])
     ((best,),) = mixed.nbest(GERMAN[:1], 1)
     each = [member.score(GERMAN[:1], [best.text])[0] for member in (alone, other)]
     assert best.log_prob == pytest.approx(sum(each) / 2, abs=1e-3)

@@ -1,30 +1,42 @@
 import pytest
 import torch
 
+from nmt.config import TrainingConfig
 from nmt.fast.arithmetic import Arithmetic
-from nmt.training.optimizer import orthogonalize
+from nmt.training.optimizer import Optimizer
 from nmt.training.schedule import Schedule, rate_share
 
 
 @pytest.fixture(params=[False, True], ids=["torch", "kernels"])
-def products(request):
-    return Arithmetic.pick(torch.device("cpu"), "auto", request.param).batch_products()
+def direction(request):
+    """The way that a first step goes for a gradient, at the scale of an orthogonal matrix."""
+
+    def step(gradient):
+        model = torch.nn.Linear(*gradient.shape[::-1], bias=False)
+        model.weight.data.zero_()
+        model.weight.grad = gradient.contiguous().clone()
+        arithmetic = Arithmetic.pick(torch.device("cpu"), "auto", request.param)
+        Optimizer(model, TrainingConfig(learning_rate=1.0), arithmetic).step(1.0, 0.0)
+        return -model.weight.data / (0.2 * max(gradient.shape) ** 0.5)
+
+    return step
 
 
-def test_singular_values_come_close_to_one_and_vectors_stay(products):
+def test_singular_values_come_close_to_one_and_vectors_stay(direction):
     torch.manual_seed(0)
-    x = torch.randn(3, 16, 60) * torch.logspace(0, -1, 16)[:, None]
-    u, _, v = torch.linalg.svd(x, full_matrices=False)
-    for layout in (x, x.mT.contiguous().mT):
-        assert torch.linalg.matrix_norm(orthogonalize(layout, *products) - u @ v, 2).max() < 0.35
-    assert not orthogonalize(torch.zeros(1, 4, 4), *products).any()
+    wide = torch.randn(16, 60) * torch.logspace(0, -1, 16)[:, None]
+    for x in (wide, wide.T):
+        u, _, v = torch.linalg.svd(x, full_matrices=False)
+        assert torch.linalg.matrix_norm(direction(x) - u @ v, 2) < 0.35
+    assert not direction(torch.zeros(4, 4)).any()
 
 
-def test_a_gradient_of_low_rank_does_not_blow_up(products):
+def test_a_gradient_of_low_rank_does_not_blow_up(direction):
     torch.manual_seed(0)
     for rank in (1, 3):
-        x = torch.randn(4, 128, rank) @ torch.randn(4, rank, 1024)
-        assert torch.linalg.matrix_norm(orthogonalize(x, *products), 2).max() < 1.35
+        x = torch.randn(128, rank) @ torch.randn(rank, 1024)
+        assert 0.6 < torch.linalg.matrix_norm(direction(x), 2) < 1.35
+        assert 0.6 < torch.linalg.matrix_norm(direction(x.T), 2) < 1.35
 
 
 def test_the_rate_warms_up_and_anneals():
