@@ -68,4 +68,4 @@ def test_what_the_header_does_not_declare_is_refused():
     with pytest.raises(ValueError, match="contiguous"):
         Structure("Norm", {"gain": np.zeros(4, np.float32)[::2]})
     with pytest.raises(ValueError, match="zip"):
-        native.load("search").call("instruction_sets", 1)
+        native.load("search").call("packed_size", 1)

@@ -1,4 +1,4 @@
-/* All that differs between processors and precisions: the vectors, and one multiply-add.
+/* What differs between processors and precisions in a product: its tiles, and one multiply-add.
 
    A library is built with BITS 8, 16 or 32, and with BFLOAT16 if its 16 bits are no integers. A
    unit is four bytes along the summed axis of a product: 4, 2 or 1 values. */
@@ -6,30 +6,16 @@
 #include <stdbool.h>
 #include "maths.h"
 
-#if defined(__AVX2__)
-#include <immintrin.h>
-#elif defined(__ARM_FEATURE_DOTPROD)
-#include <arm_neon.h>
-#endif
-
 /* A tile is the part of a result that stays in registers. */
-#if defined(__AVX512F__)
-enum { LANES = 16, VECTORS = 4, TILE_ROWS = 6 };
+#if defined(__AVX512F__) || defined(__aarch64__)
+enum { VECTORS = 4, TILE_ROWS = 6 };
 #elif defined(__AVX2__)
-enum { LANES = 8, VECTORS = 2, TILE_ROWS = 6 };
-#elif defined(__aarch64__)
-enum { LANES = 4, VECTORS = 4, TILE_ROWS = 6 };
+enum { VECTORS = 2, TILE_ROWS = 6 };
 #else
-enum { LANES = 4, VECTORS = 2, TILE_ROWS = 4 };
+enum { VECTORS = 2, TILE_ROWS = 4 };
 #endif
 enum { TILE_COLUMNS = LANES * VECTORS };
 
-/* Compilers keep the first two in registers. The `stored` ones are for memory. */
-typedef float floats __attribute__((vector_size(LANES * 4)));
-typedef uint32_t units __attribute__((vector_size(LANES * 4)));
-typedef float stored_floats __attribute__((vector_size(LANES * 4), aligned(4), may_alias));
-typedef uint32_t stored_units __attribute__((vector_size(LANES * 4), aligned(4), may_alias));
-typedef int32_t integers __attribute__((vector_size(LANES * 4)));
 typedef uint32_t unit __attribute__((may_alias));
 
 INLINE units spread(unit u) { return u + (units){0}; }

@@ -1,7 +1,6 @@
 /* One step of a network for many hypotheses: the decoder of nmt/models/decoder.py, or a language
    model. It ends with the readouts, which the output layer reads. */
 #pragma once
-#include "attention.h"
 #include "encoder.h"
 
 /* A hypothesis, with the `time` tokens that it has so far. */
@@ -61,15 +60,17 @@ INLINE int64_t token_before(const Batch *batch, const Row *row, int64_t back) {
 static void attend(const Decoder *d, const Batch *batch) {
     const Network *m = d->network;
     const int64_t n = m->size, width = n / m->heads;
-    const float scale = 1 / sqrtf(width);
     project(&m->query, NULL, batch->count, d->x, d->queries);
-    for (int64_t r = 0; r < batch->count; r++)
+    for (int64_t r = 0; r < batch->count; r++) {
+        const Source *s = batch->rows[r].sources + d->index;
+        const int64_t padded = whole_vectors(s->length);
         for (int64_t head = 0; head < n; head += width) {
-            const Source *s = batch->rows[r].sources + d->index;
-            const Head own = {s->keys + head, s->values + head, s->length, width, n};
-            attend_head(own, scale, d->queries + r * n + head, s->weights,
+            const Rows keys = {s->keys + head * padded, width, padded, padded};
+            const Rows values = {s->values + head, s->length, width, n};
+            attend_head(keys, values, d->queries + r * n + head, s->weights,
                         d->context + r * n + head);
         }
+    }
 }
 
 /* One layer's cells go from the parents' states to the rows'. d->from_x has their input. */

@@ -3,15 +3,17 @@
    Their words are laid out by time: every first word, then every second word that there is, and so
    on. The sources that still go on at any time are then the first few. */
 #pragma once
+#include "attention.h"
 #include "layers.h"
 
 /* What decoding needs of a source. A language model reads none, and starts from zeros. */
 typedef struct {
     const int32_t *tokens;
-    int64_t length;       /* With the end token. */
-    float *finals;        /* [layers][size] */
-    float *keys, *values; /* [length][size] */
-    float *weights;       /* [length]: room for one head's attention */
+    int64_t length; /* With the end token. */
+    float *finals;  /* [layers][size] */
+    float *keys;    /* [size][length, in whole vectors], as attend_head wants them */
+    float *values;  /* [length][size] */
+    float *weights; /* [length]: room for one head's attention */
     /* Biases, plus what the summary adds at every step: [layers][cell size] and [size]. */
     float *constants, *readout_constant;
 } Source;
@@ -22,9 +24,9 @@ static Source new_source(const Network *m, Arena *arena, const int32_t *tokens, 
         .tokens = tokens,
         .length = length,
         .finals = ZEROS(arena, float, m->layers * n),
-        .keys = TAKE(arena, float, kept * n),
+        .keys = TAKE(arena, float, whole_vectors(kept) * n),
         .values = TAKE(arena, float, kept * n),
-        .weights = TAKE(arena, float, kept),
+        .weights = TAKE(arena, float, whole_vectors(kept)),
         .constants = TAKE(arena, float, m->layers * m->cell * n),
         .readout_constant = TAKE(arena, float, n),
     };
@@ -76,17 +78,20 @@ static void read_group(const Network *m, const Group *g, int64_t depth, bool bac
         add_scaled(g->sources[i]->finals + depth * n + place, 1, g->state.h + i * width, width);
 }
 
-/* Gives each source its own keys and values. */
+/* Gives each source its own keys and values. The keys are gathered in the values' place first. */
 static void remember(const Network *m, const Group *g) {
     const int64_t n = m->size;
     float *keys = g->outputs, *values = g->from_x;
     project(&m->key, NULL, g->words, g->x, keys);
     project(&m->value, NULL, g->words, g->x, values);
-    for (int64_t i = 0; i < g->count; i++)
-        for (int64_t t = 0; t < g->sources[i]->length; t++) {
-            copy(g->sources[i]->keys + t * n, keys + (g->starts[t] + i) * n, n);
-            copy(g->sources[i]->values + t * n, values + (g->starts[t] + i) * n, n);
-        }
+    for (int64_t i = 0; i < g->count; i++) {
+        const Source *s = g->sources[i];
+        for (int64_t t = 0; t < s->length; t++)
+            copy(s->values + t * n, keys + (g->starts[t] + i) * n, n);
+        turned(s->keys, (Rows){s->values, s->length, n, n}, 1 / sqrtf(n / m->heads));
+        for (int64_t t = 0; t < s->length; t++)
+            copy(s->values + t * n, values + (g->starts[t] + i) * n, n);
+    }
 }
 
 /* Fills g->from_h with a bias for each source, plus its summary's product if there is a `side`. */

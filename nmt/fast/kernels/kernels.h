@@ -188,8 +188,8 @@ typedef struct {
     float *weights, *context, *d_queries, *d_keys, *d_values;
 } Attending;
 
-void attention_forward(const Threads *threads, const Attending *p);
-void attention_backward(const Threads *threads, const Attending *p);
+int32_t attention_forward(const Threads *threads, const Attending *p);
+int32_t attention_backward(const Threads *threads, const Attending *p);
 
 /* Part of a weight matrix: [rows, columns] as it lies in memory, with rows `stride` apart. */
 typedef struct {

@@ -1,13 +1,6 @@
 /* Branch-free elementary functions, which compilers turn into vector code inside loops. */
 #pragma once
-#include <math.h>
-#include <stdint.h>
-#include <string.h>
-
-#define INLINE static inline __attribute__((always_inline))
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
-#define CEIL_DIV(a, b) (((a) + (b) - 1) / (b))
+#include "vectors.h"
 
 /* 1.5 * 2^23. Adding it rounds a float, and leaves that integer in the sum's low bits. */
 static const float ROUNDER = 12582912.0f;
@@ -37,52 +30,60 @@ INLINE void fetch(const float *x, int64_t n) {
     for (int64_t i = 0; i < n; i += 16) __builtin_prefetch(x + i);
 }
 
-INLINE float largest(const float *x, int64_t n) {
-    float top = -INFINITY;
-#pragma omp simd reduction(max : top)
-    for (int64_t i = 0; i < n; i++) top = MAX(top, x[i]);
-    return top;
+INLINE floats exponentials(floats x) {
+    float lanes[LANES];
+    memcpy(lanes, &x, sizeof x);
+#pragma omp simd
+    for (int32_t lane = 0; lane < LANES; lane++) lanes[lane] = exponential(lanes[lane]);
+    return load(lanes);
 }
 
-INLINE int32_t any_above(const float *x, int64_t n, float floor) {
-    int32_t found = 0;
-#pragma omp simd reduction(| : found)
-    for (int64_t i = 0; i < n; i++) found |= x[i] > floor;
-    return found;
+/* The values of x [n] from i on, and `fill` beyond its end. */
+INLINE floats load_from(const float *x, int64_t i, int64_t n, float fill) {
+    return __builtin_expect(i + LANES <= n, 1) ? load(x + i) : load_few(x + i, n - i, fill);
+}
+
+INLINE float largest(const float *x, int64_t n) {
+    floats top = -INFINITY + (floats){0};
+    for (int64_t i = 0; i < n; i += LANES) top = larger(top, load_from(x, i, n, -INFINITY));
+    return largest_lane(top);
 }
 
 INLINE float sum_of(const float *x, int64_t n) {
-    float sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int64_t i = 0; i < n; i++) sum += x[i];
-    return sum;
+    floats sums = {0};
+    for (int64_t i = 0; i < n; i += LANES) sums += load_from(x, i, n, 0);
+    return sum_of_lanes(sums);
 }
 
 INLINE float dot(const float *a, const float *b, int64_t n) {
-    float sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int64_t i = 0; i < n; i++) sum += a[i] * b[i];
-    return sum;
+    floats sums = {0};
+    for (int64_t i = 0; i < n; i += LANES) sums += load_from(a, i, n, 0) * load_from(b, i, n, 0);
+    return sum_of_lanes(sums);
 }
 
 /* y += a x */
 INLINE void add_scaled(float *restrict y, float a, const float *restrict x, int64_t n) {
-#pragma omp simd
-    for (int64_t i = 0; i < n; i++) y[i] += a * x[i];
+    int64_t i = 0;
+    for (; i + LANES <= n; i += LANES) *(stored_floats *)(y + i) += a * load(x + i);
+    for (; i < n; i++) y[i] += a * x[i];
 }
 
 /* `top` is the largest of x. */
 INLINE float log_sum_exp(const float *x, int64_t n, float top) {
-    float sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int64_t i = 0; i < n; i++) sum += exponential(x[i] - top);
-    return top + logf(sum);
+    floats sums = {0};
+    for (int64_t i = 0; i < n; i += LANES)
+        sums += exponentials(load_from(x, i, n, -INFINITY) - top);
+    return top + logf(sum_of_lanes(sums));
 }
 
+/* x has room for whole vectors. */
 INLINE void softmax(float *x, int64_t n) {
-    float total = log_sum_exp(x, n, largest(x, n));
-#pragma omp simd
-    for (int64_t i = 0; i < n; i++) x[i] = exponential(x[i] - total);
+    const float top = largest(x, n);
+    floats sums = {0};
+    for (int64_t i = 0; i < n; i += LANES)
+        sums += *(stored_floats *)(x + i) = exponentials(load_from(x, i, n, -INFINITY) - top);
+    const float factor = 1 / sum_of_lanes(sums);
+    for (int64_t i = 0; i < n; i += LANES) *(stored_floats *)(x + i) *= factor;
 }
 
 /* Scale x to mean 0 and variance 1, as torch's LayerNorm does, and return the factor used. */

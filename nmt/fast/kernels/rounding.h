@@ -18,11 +18,6 @@ typedef uint16_t value;
 typedef uint32_t value;
 #endif
 
-INLINE floats larger(floats a, floats b) {
-    const units first = (units)(a > b);
-    return (floats)(((units)a & first) | ((units)b & ~first));
-}
-
 /* From a line's largest square, and its largest sum of squares. */
 INLINE float scale_for(Range range, float square, float squares) {
     const float for_largest = square * (1 / (range.largest * range.largest));
@@ -47,29 +42,25 @@ INLINE float round_along(Range range, unit *out, int64_t width, const float *x, 
 
     /* Measure it. */
     floats top = {0};
-    float square = 0, squares = 0;
+    float squares = 0;
     for (int64_t first = 0; range.largest && first < length; first += SPAN) {
         floats sums = {0}, own_top = {0};
         for (int64_t i = first; i < MIN(first + SPAN, length); i += 2 * LANES) {
-            const floats a = *(const stored_floats *)(x + i);
-            const floats b = *(const stored_floats *)(x + i + LANES);
+            const floats a = load(x + i), b = load(x + i + LANES);
             sums += a * a + b * b;
             own_top = larger(own_top, larger(a * a, b * b));
         }
-        float halves[2] = {0, 0};
-        for (int32_t lane = 0; lane < LANES; lane++) halves[lane / 2 % 2] += sums[lane];
-        squares = MAX(squares, MAX(halves[0], halves[1]));
+        const four_floats four = folded(sums);
+        squares = MAX(squares, MAX(four[0] + four[1], four[2] + four[3]));
         top = larger(top, own_top);
     }
-    for (int32_t lane = 0; lane < LANES; lane++) square = MAX(square, top[lane]);
-    const float scale = range.largest ? scale_for(range, square, squares) : 1;
+    const float scale = range.largest ? scale_for(range, largest_lane(top), squares) : 1;
 
     /* Round it, narrow it, and write it out. */
     uint32_t wide[DEPTH];
     value values[DEPTH];
     for (int64_t i = 0; i < length; i += LANES)
-        *(stored_units *)(wide + i) =
-            rounded(range, *(const stored_floats *)(x + i), 1 / scale + (floats){0});
+        *(stored_units *)(wide + i) = rounded(range, load(x + i), 1 / scale + (floats){0});
     for (int64_t i = 0; i < length; i++) values[i] = (value)wide[i];
 #pragma GCC unroll 8
     for (int64_t u = 0; u < CEIL_DIV(k, PER_UNIT); u++)

@@ -125,20 +125,23 @@ static void choose(const Scorer *scorer, const Search *rules, Sentence *s, const
         restrict_row(rules, s, r, next);
         const int64_t count = next->list.count;
         const float *row = next->logits, base = next->base;
-        for (int64_t i = 0; i < count; i++) {
-            /* Nearly all tokens are hopeless, and are passed over 32 at a time. */
-            while (i % 32 == 0 && i + 32 < count && !any_above(row + i, 32, floor - base)) i += 32;
-            const float score = base + row[i];
-            if (!(score > floor)) continue;
+        /* Nearly all tokens are hopeless, and are passed over a vector at a time. */
+        floor = MAX(floor, base + largest(row, count) - rules->margin);
+        for (int64_t first = 0; first < count; first += LANES) {
+            const floats scores = base + load_from(row, first, count, -INFINITY);
+            for (uint32_t hopeful = lanes_above(scores, floor); hopeful; hopeful &= hopeful - 1) {
+                const int64_t i = first + __builtin_ctz(hopeful);
+                const float score = base + row[i];
+                if (!(score > floor)) continue;
 
-            /* Insert it in order. */
-            const int32_t token = next->list.tokens[i];
-            int64_t at = found < wanted ? found++ : wanted - 1;
-            for (; at && best[at - 1].score < score; at--) best[at] = best[at - 1];
-            best[at] = (Candidate){score, r, token, s->live[r].pending_slots};
-            best[at].pending_slots &= ~slot_bit(rules, token);
-            floor = MAX(floor, best->score - rules->margin);
-            if (found == wanted) floor = MAX(floor, best[wanted - 1].score);
+                /* Insert it in order. */
+                const int32_t token = next->list.tokens[i];
+                int64_t at = found < wanted ? found++ : wanted - 1;
+                for (; at && best[at - 1].score < score; at--) best[at] = best[at - 1];
+                best[at] = (Candidate){score, r, token, s->live[r].pending_slots};
+                best[at].pending_slots &= ~slot_bit(rules, token);
+                if (found == wanted) floor = MAX(floor, best[wanted - 1].score);
+            }
         }
     }
     s->found = found;

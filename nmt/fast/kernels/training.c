@@ -127,49 +127,76 @@ void cross_entropy(const Threads *threads, const Loss *p) {
 
 /* ---- Attention. A task is one sentence, and each i is one head at one of its steps. ---- */
 
-INLINE Head head_of(const Attending *p, int64_t b, int64_t i) {
-    const int64_t width = p->size / p->heads, at = b * p->source * p->size + i % p->heads * width;
-    return (Head){p->keys + at, p->values + at, p->lengths[b], width, p->size};
+typedef struct {
+    const Attending *p;
+    float *turned; /* [batch][size][source, in whole vectors] */
+} Attention;
+
+/* One head's part of a sentence's keys or values. */
+INLINE Rows head_of(const Attending *p, const float *x, int64_t b, int64_t head) {
+    const int64_t width = p->size / p->heads;
+    return (Rows){x + b * p->source * p->size + head * width, p->lengths[b], width, p->size};
+}
+
+INLINE Rows turned_head(const Attention *a, Rows rows, int64_t b) {
+    float *room = a->turned + b * a->p->size * whole_vectors(a->p->source);
+    return turned(room, rows, 1 / sqrtf(rows.width));
 }
 
 static void attention_task(const void *job, int64_t b) {
-    const Attending *p = job;
-    for (int64_t i = b * p->time * p->heads; i < (b + 1) * p->time * p->heads; i++) {
-        const Head head = head_of(p, b, i);
-        attend_head(head, 1 / sqrtf(head.width), p->queries + i * head.width,
-                    p->weights + i * p->source, p->context + i * head.width);
-    }
-}
-
-static void attention_back_task(const void *job, int64_t b) {
-    const Attending *p = job;
-    const int64_t memory = p->source * p->size;
-    memset(p->d_keys + b * memory, 0, memory * sizeof(float));
-    memset(p->d_values + b * memory, 0, memory * sizeof(float));
-    for (int64_t i = b * p->time * p->heads; i < (b + 1) * p->time * p->heads; i++) {
-        const Head head = head_of(p, b, i);
-        const int64_t width = head.width;
-        const float *w = p->weights + i * p->source, *d = p->d_context + i * width;
-
-        /* Back through the mean and the softmax, to the scores. */
-        float d_scores[p->source];
-        dots(d_scores, 1 / sqrtf(width), d, head.values, head);
-        const float mean = dot(w, d_scores, head.length);
-        for (int64_t s = 0; s < head.length; s++) d_scores[s] = w[s] * (d_scores[s] - mean);
-
-        /* On to the query, the keys and the values. */
-        weighted_sum(p->d_queries + i * width, d_scores, head.keys, head);
-        for (int64_t s = 0, at = head.keys - p->keys; s < head.length; s++, at += p->size) {
-            add_scaled(p->d_keys + at, d_scores[s], p->queries + i * width, width);
-            add_scaled(p->d_values + at, w[s], d, width);
+    const Attending *p = ((const Attention *)job)->p;
+    float weights[whole_vectors(p->source)];
+    for (int64_t head = 0; head < p->heads; head++) {
+        const Rows keys = turned_head(job, head_of(p, p->keys, b, head), b);
+        const Rows values = head_of(p, p->values, b, head);
+        for (int64_t t = 0; t < p->time; t++) {
+            const int64_t i = (b * p->time + t) * p->heads + head, at = i * values.width;
+            attend_head(keys, values, p->queries + at, weights, p->context + at);
+            memcpy(p->weights + i * p->source, weights, values.count * sizeof(float));
         }
     }
 }
 
-void attention_forward(const Threads *threads, const Attending *p) {
-    run_tasks(threads, p->batch, attention_task, p);
+static void attention_back_task(const void *job, int64_t b) {
+    const Attending *p = ((const Attention *)job)->p;
+    const int64_t memory = p->source * p->size;
+    memset(p->d_keys + b * memory, 0, memory * sizeof(float));
+    memset(p->d_values + b * memory, 0, memory * sizeof(float));
+    float d_scores[whole_vectors(p->source)];
+    for (int64_t head = 0; head < p->heads; head++) {
+        const Rows values = turned_head(job, head_of(p, p->values, b, head), b);
+        const Rows keys = head_of(p, p->keys, b, head);
+        const int64_t width = keys.width, length = keys.count;
+        for (int64_t t = 0; t < p->time; t++) {
+            const int64_t i = (b * p->time + t) * p->heads + head;
+            const float *w = p->weights + i * p->source, *d = p->d_context + i * width;
+
+            /* Back through the mean and the softmax, to the scores. */
+            weighted_sum(d_scores, d, values);
+            const float mean = dot(w, d_scores, length);
+            for (int64_t s = 0; s < length; s++) d_scores[s] = w[s] * (d_scores[s] - mean);
+
+            /* On to the query, the keys and the values. */
+            weighted_sum(p->d_queries + i * width, d_scores, keys);
+            for (int64_t s = 0, at = keys.values - p->keys; s < length; s++, at += p->size) {
+                add_scaled(p->d_keys + at, d_scores[s], p->queries + i * width, width);
+                add_scaled(p->d_values + at, w[s], d, width);
+            }
+        }
+    }
 }
 
-void attention_backward(const Threads *threads, const Attending *p) {
-    run_tasks(threads, p->batch, attention_back_task, p);
+static int32_t attend(const Threads *threads, const Attending *p, Task task) {
+    Arena arena = {0};
+    const Attention job = {p, TAKE(&arena, float, p->batch * p->size * whole_vectors(p->source))};
+    if (job.turned) run_tasks(threads, p->batch, task, &job);
+    return finish(&arena);
+}
+
+int32_t attention_forward(const Threads *threads, const Attending *p) {
+    return attend(threads, p, attention_task);
+}
+
+int32_t attention_backward(const Threads *threads, const Attending *p) {
+    return attend(threads, p, attention_back_task);
 }
