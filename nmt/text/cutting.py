@@ -79,7 +79,7 @@ class Segmenter:
         self.subwords, self.known, self.conventions = subwords, known, conventions
         self.language, self.longest = language, longest
         plain = {k: v for k, v in _PLAIN_PUNCTUATION.items() if k not in subwords.alphabet}
-        self._plain = str.maketrans(plain)
+        self._plain = plain
         self._readable = {*subwords.alphabet, *plain, *SLOTS, " "}
         self.finder = SpanFinder(conventions, known, [*subwords.alphabet, *plain])
 
@@ -119,7 +119,9 @@ class Segmenter:
             source = self.known.in_usual_case(source, self._readable)
         if self.conventions.truecased:
             source = self.known.truecased(source)
-        return self.subwords.encode(source if source.isascii() else source.translate(self._plain))
+        for mark, plain in () if source.isascii() else self._plain.items():
+            source = source.replace(mark, plain)
+        return self.subwords.encode(source)
 
 
 class Block:

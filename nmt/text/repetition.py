@@ -1,5 +1,6 @@
 """Stuttering: a model that doesn't know when to stop says a word again."""
 
+import operator
 from collections import Counter
 
 import regex
@@ -13,6 +14,7 @@ _AGAIN = regex.compile(
 )
 _WITHIN_A_WORD = regex.compile(r"(?i)(\p{L}{4,20})-?\1")
 _WORDS = regex.compile(_WORD)
+_AROUND_WORDS = '.!?:;…"“”„«»‘‹›()[]{}<>/。！？।'
 _SHORT_WORDS = 3
 
 
@@ -20,6 +22,9 @@ def doubled(text: str) -> list[str]:
     """The words, or pairs of words, that stand twice in a row."""
     words = text.lower().replace(",", "").rstrip(".!?").split()
     if len(set(words)) == len(words):
+        return []
+    words = [word.strip(_AROUND_WORDS) for word in words]
+    if not any(map(operator.eq, words, words[1:])) and not any(map(operator.eq, words, words[2:])):
         return []
     return [match[1].lower() for match in _AGAIN.finditer(text)]
 

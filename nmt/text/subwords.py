@@ -1,6 +1,7 @@
 """The subword tokenizer: byte-pair encoding through sentencepiece."""
 
 import io
+import itertools
 import math
 import re
 import struct
@@ -15,6 +16,7 @@ from nmt.errors import ConfigError
 from nmt.text.symbols import BOS, EOS, FIRST_BYTE, FIRST_PIECE, PAD, SLOTS, SPACE, UNK, normalize
 
 _MOST_CHARACTERS = 6000
+_KEPT_WORDS, _LONGEST_KEPT = 30_000, 32
 # What byte pieces can spell and no output should hold.
 _BROKEN = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ufffd]")
 _NORMAL, _CONTROL = 1, 3  # The kinds of piece in sentencepiece_model.proto.
@@ -25,12 +27,26 @@ def vocabulary_size(characters: int) -> int:
     return min(16000, 100 * round(math.sqrt(characters) / 50))
 
 
+class _WordIds(dict[str, list[int]]):
+    """No subword crosses a space, so a word is cut once, and then looked up."""
+
+    def __init__(self, processor: sentencepiece.SentencePieceProcessor) -> None:
+        self._processor = processor
+
+    def __missing__(self, word: str) -> list[int]:
+        ids = self._processor.encode(word)
+        if len(word) <= _LONGEST_KEPT and len(self) < _KEPT_WORDS:
+            self[word] = ids
+        return ids
+
+
 class Subwords:
     """Cuts text into subword ids and joins them again. Unseen characters become bytes."""
 
     def __init__(self, model: bytes) -> None:
         self.model = model
         self._processor = sentencepiece.SentencePieceProcessor(model_proto=model)
+        self._words = _WordIds(self._processor)
 
     @classmethod
     def learn(cls, lines: Sequence[str], size: int, *, strict: bool = False) -> Self:
@@ -91,6 +107,9 @@ class Subwords:
         )
         return Subwords(self.model + b"".join(added)) if pieces else self
 
+    def __reduce__(self) -> tuple[type[Self], tuple[bytes]]:
+        return type(self), (self.model,)
+
     def __len__(self) -> int:
         return len(self._processor)
 
@@ -117,13 +136,22 @@ class Subwords:
         controls = (FIRST_BYTE + byte for byte in (*range(0x21), 0x7F))
         return [PAD, UNK, BOS, *controls, *self.tags.values()]
 
+    @cached_property
+    def _spellings(self) -> list[bytes]:
+        spellings = [b"" if x in self.tags else x.replace(SPACE, " ").encode() for x in self.pieces]
+        spellings[FIRST_BYTE:FIRST_PIECE] = [bytes([byte]) for byte in range(256)]
+        spellings[PAD] = spellings[UNK] = spellings[BOS] = spellings[EOS] = b""
+        return spellings
+
     def encode(self, text: str) -> list[int]:
         """Ids of text that is in normal form."""
-        return self._processor.encode(text)
+        words = [text] if SPACE in text else text.split(" ")
+        return list(itertools.chain.from_iterable(map(self._words.__getitem__, words)))
 
     def encode_all(self, lines: Sequence[str]) -> list[list[int]]:
-        return self._processor.encode(list(lines), num_threads=1)
+        return list(map(self.encode, lines))
 
     def decode(self, ids: Sequence[int]) -> str:
         """One line of whole characters."""
-        return normalize(_BROKEN.sub("", self._processor.decode(list(ids))))
+        text = b"".join(map(self._spellings.__getitem__, ids)).decode(errors="ignore")
+        return normalize(_BROKEN.sub("", text))

@@ -1,5 +1,6 @@
 """The source words that training saw. They tell names from words, and give capitals their case."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterable
 from typing import Self
@@ -59,8 +60,10 @@ class KnownWords:
 
     def has_all_capitalised(self, text: str) -> bool:
         """A quick look that settles most sentences: if true, the text holds no name."""
-        forms = self.forms
-        return all(x.islower() or x.rstrip(".,").lower() in forms for x in text.split())
+        for word in itertools.filterfalse(str.islower, text.split()):
+            if word.rstrip(".,").lower() not in self.forms:
+                return False
+        return True
 
     def is_shouted(self, text: str) -> bool:
         """Is all of it in capitals, and more than acronyms?"""
