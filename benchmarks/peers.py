@@ -168,6 +168,7 @@ class DeepTransformer(Eole):
 class WideTransformer(DeepTransformer):
     name = "transformer-3-1"
     model = transformer(3, 1, 256, 512)
+    learning_rates = (0.0005, 0.001, 0.002)
 
 
 class OpenNmt(Onmt):
