@@ -37,7 +37,7 @@ def test_the_install_for_translating_is_small_and_works(slim, folder, tmp_path):
         ("neoverse-n1", "NEON_DOT", {"int8", "float32"}),
         ("cortex-a53", "PORTABLE", set()),
         ("Haswell", "AVX2", {"int8", "int16", "float32"}),
-        ("Nehalem", "PORTABLE", set()),
+        ("SandyBridge", "PORTABLE", set()),
     ],
 )
 def test_an_emulated_processor_follows_the_reference(
