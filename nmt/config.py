@@ -204,6 +204,7 @@ class TrainingConfig(Settings):
     precision: Precision = option("auto", "the arithmetic of matrix products")
     kernels: bool = option(True, "use the compiled CPU kernels where there are any")
     checkpoint_seconds: float = option(60.0, "most time between checkpoints")
+    check_alignment: bool = option(True, "translation: leave out pairs that seem no translations")
 
 
 @dataclass(frozen=True)

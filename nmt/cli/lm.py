@@ -49,7 +49,12 @@ def register(commands: Commands) -> None:
         for group in (Budget, NetworkConfig):
             parser.settings(group)
         parser.settings(
-            TrainingConfig, "subword_dropout", "both_directions", "slot_rate", "max_length"
+            TrainingConfig,
+            "subword_dropout",
+            "both_directions",
+            "slot_rate",
+            "max_length",
+            "check_alignment",
         )
     training.add_argument("--tokenizer", metavar="MODEL", help="use this model's vocabulary")
     training.settings(LanguageModelConfig)

@@ -30,6 +30,7 @@ class PairStatus(enum.IntEnum):
     OVERLONG = 5
     MISMATCHED = 6
     SOURCE_HELD_OUT = 7
+    MISALIGNED = 8
 
     @property
     def label(self) -> str:
@@ -37,6 +38,7 @@ class PairStatus(enum.IntEnum):
 
 
 _HELD_OUT = (PairStatus.VALID, PairStatus.TEST, PairStatus.SOURCE_HELD_OUT)
+_UNSOUND = (PairStatus.EMPTY, PairStatus.MISMATCHED, PairStatus.MISALIGNED)
 
 
 def _first_of_each(digests: bytearray) -> np.ndarray:
@@ -116,7 +118,7 @@ class ParallelCorpus:
     def approved(self) -> Iterator[tuple[Approved, int, bool]]:
         """What a memory keeps: each pair once, how often it occurs, and whether it is held out."""
         statuses = self.statuses[self._originals]
-        sound = ~np.isin(statuses, (PairStatus.EMPTY, PairStatus.MISMATCHED))
+        sound = ~np.isin(statuses, _UNSOUND)
         held_out = np.isin(statuses, _HELD_OUT)
         rows = np.flatnonzero(sound & (self._copies > 0))
         for row, (source, target, _, _, kept) in zip(rows, self._records(rows), strict=True):

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,13 +10,15 @@ import numpy as np
 from nmt.config import ModelConfig
 from nmt.corpus import conventions as learning
 from nmt.corpus import preparing
-from nmt.corpus.cleaning import ParallelCorpus
+from nmt.corpus.alignment import MOST_WRONG, find_misaligned
+from nmt.corpus.cleaning import PairStatus, ParallelCorpus
 from nmt.corpus.mixture import Examples
 from nmt.corpus.store import Sentences
+from nmt.events import Note
 from nmt.formats.delimited import tsv_lines
 from nmt.output import replacing, writing
 from nmt.runs.request import TrainRequest
-from nmt.runs.splitting import Splits
+from nmt.runs.splitting import Splits, titled
 from nmt.search.confidence import Calibration
 from nmt.store.run import LEFT_OUT, Run
 from nmt.store.translation import CorpusStatistics, TranslationModel
@@ -35,13 +37,35 @@ class Prepared:
     monolingual: Sentences | None
 
 
+def leave_out_misaligned(splits: Sequence[Splits], subwords: Subwords) -> Iterator[Note]:
+    for own in (own for own in splits if not own.is_reverse):
+        share, rows = find_misaligned(own.corpus, subwords)
+        own.corpus.statuses[rows] = PairStatus.MISALIGNED
+        if share > MOST_WRONG:
+            text = (
+                "Most pairs look no more like translations than two sentences taken at random. "
+                "Check that each line has its translation beside it."
+            )
+        elif rows:
+            text = (
+                f"About {share:.0%} of the pairs seem not to be translations. The plainest cases "
+                "are left out, unless you give --training.no-check-alignment."
+            )
+        else:
+            continue
+        yield titled(Note(text, warning=not rows), own.direction, len(splits) > 1)
+
+
 def prepare(
     request: TrainRequest, splits: Sequence[Splits], subwords: Subwords, shape: ModelConfig
 ) -> list[Prepared]:
     with writing(request.out):
         each = [_direction(request, own, subwords, len(splits)) for own in splits]
     pairs = sum(len(own.corpus.rows()) for own in splits if not own.is_reverse)
-    config = replace(shape.filled(size=default_size(pairs, shape)), vocabulary=len(subwords))
+    config = replace(
+        shape.filled(size=default_size(pairs, request.budget.minutes, shape)),
+        vocabulary=len(subwords),
+    )
     return [replace(own, model=replace(own.model, config=config)) for own in each]
 
 
@@ -93,9 +117,11 @@ def _direction(request: TrainRequest, splits: Splits, subwords: Subwords, among:
     return Prepared(model, Examples(data.source, data.target, model.tags), text or None)
 
 
-def default_size(pairs: int, shape: ModelConfig) -> int:
+def default_size(pairs: int, minutes: float | None, shape: ModelConfig) -> int:
     """A width that two directions and the attention heads can share."""
     size = 256 if pairs <= 300_000 else 384 if pairs <= 1_500_000 else 512
+    if minutes and minutes < 2:  # A narrow model gets through more text, and learns more.
+        size = 128
     return math.ceil(size / (2 * shape.heads)) * 2 * shape.heads
 
 

@@ -1,5 +1,6 @@
 """Training a translator: read, prepare, fit and conclude."""
 
+import itertools
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +12,7 @@ from nmt.inference.translator import Translator
 from nmt.machine import Machine, needing_memory, torch_threads, world_size
 from nmt.runs import concluding, reading, recipes
 from nmt.runs.arguments import TrainArguments
-from nmt.runs.preparing import prepare
+from nmt.runs.preparing import leave_out_misaligned, prepare
 from nmt.runs.reports import REPORT, begin_group, write_report
 from nmt.runs.request import TrainRequest, required
 from nmt.runs.vocabulary import choose_subwords
@@ -67,7 +68,8 @@ def carry_out(request: TrainRequest, listener: Listener) -> Translator:
                 shape, resumed = on_main(lambda: _begun(run)) or (request.model, None)
                 subwords = choose_subwords(request, splits, resumed)
                 on_main(lambda: run.claim(identity))
-                for note in data.notes:
+                found = leave_out_misaligned(splits, subwords) if training.check_alignment else ()
+                for note in itertools.chain(data.notes, found):
                     listener(note)
                 prepared = prepare(request, splits, subwords, shape)
                 fitter = Fitter(request, run, identity, arithmetic, processes, started, listener)
