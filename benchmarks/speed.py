@@ -177,10 +177,10 @@ def main():
     parser.add_argument("--work", type=Path, default=Path("runs/speed"))
     parser.add_argument("--peers", type=Path, default=Path(".peers"), help="their environment")
     parser.add_argument("--minutes", type=float, default=10, help="each peer's training")
-    parser.add_argument("--our-minutes", type=float, nargs="+", default=[0.95, 2])
+    parser.add_argument("--our-minutes", type=float, nargs="+", default=[0.95, 2, 3])
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--combined", action="store_true", help="add an ensemble, and fusion")
+    parser.add_argument("--combined", action="store_true", help="add an ensemble and fusion")
     parser.add_argument("--busy", action="store_true", help="time them with one core taken")
     names = [peer.name for peer in PEERS]
     parser.add_argument("--only", nargs="*", choices=names, default=names[:2], help="peers")
@@ -199,7 +199,7 @@ def main():
         rows[name] = kept(work / f"{name}.json", lambda x=minutes: train_ours(work, x, threads))
         starts[name] = ours(name)
     if options.combined:
-        first, second = starts
+        *_, first, second = starts
         nmt.train_lm(work / "train.en", work / "lm", kind="ngram", tokenizer=work / first)
         starts |= {"ensemble": ours(second, ensemble=[first]), "fusion": ours(second, lm="lm")}
     if options.busy:

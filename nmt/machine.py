@@ -63,8 +63,11 @@ def in_parallel(
 
     Items are dealt out by size, so that the tasks take equally long. Within a task, this function
     starts no further threads.
+
+    Threads take turns, except `out_of_turn`. Python could run only one anyway, and would change
+    between them at every use of a pattern, which takes longer than the match.
     """
-    threads = 1 if getattr(_this_thread, "has_task", False) else threads
+    threads = 1 if hasattr(_this_thread, "turn") else threads
     order = sorted(range(len(items)), key=lambda row: -size(items[row]))
     count = min(len(items), math.ceil(len(items) / most / threads) * threads)
     tasks = [order[first::count] for first in range(count)]
@@ -72,16 +75,33 @@ def in_parallel(
     def run(rows: list[int]) -> dict[int, Result]:
         return dict(zip(rows, work([items[row] for row in rows]), strict=True))
 
+    def run_in_turn(rows: list[int]) -> dict[int, Result]:
+        with _this_thread.turn:
+            return run(rows)
+
     if min(threads, count) <= 1:
         parts = list(map(run, tasks))
     else:
-        pool = ThreadPoolExecutor(threads, "nmt", setattr, (_this_thread, "has_task", True))
+        pool = ThreadPoolExecutor(threads, "nmt", setattr, (_this_thread, "turn", threading.Lock()))
         try:
-            parts = list(pool.map(run, tasks))
+            parts = list(pool.map(run_in_turn, tasks))
         finally:
             pool.shutdown(cancel_futures=True)
     results = {row: result for part in parts for row, result in part.items()}
     return [results[row] for row in range(len(items))]
+
+
+@contextmanager
+def out_of_turn() -> Iterator[None]:
+    """Lets the other threads of `in_parallel` go on, while this one is in compiled code."""
+    turn = getattr(_this_thread, "turn", None)
+    if turn:
+        turn.release()
+    try:
+        yield
+    finally:
+        if turn:
+            turn.acquire()
 
 
 def world_size() -> int:

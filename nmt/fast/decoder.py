@@ -12,7 +12,7 @@ from nmt.corpus.lexicon import Lexicon
 from nmt.corpus.store import Sentences
 from nmt.fast.boundary import Library, Structure
 from nmt.fast.packing import Packer, Weights, ngram_fields
-from nmt.machine import available_threads, in_parallel
+from nmt.machine import available_threads, in_parallel, out_of_turn
 from nmt.search.rules import LONGEST_PERIOD, MISSING_SLOT, Hypothesis, Rules
 from nmt.store.language import StoredLanguageModel
 from nmt.text.symbols import BOS, EOS, FIRST_SLOT, SLOTS
@@ -122,7 +122,9 @@ class CompiledSearch:
         job = {"sentences": len(sources), "width": tokens.shape[2], "limits": limits}
         job |= {"tokens": given.tokens, "lengths": given.lengths}
         job |= {"out_tokens": tokens, "out_lengths": lengths, "out_scores": scores}
-        self._kernels.run("translate", self._model, self._settings(beam, nbest), job)
+        arguments = (Structure("Search", self._settings(beam, nbest)), Structure("Job", job))
+        with out_of_turn():
+            self._kernels.run("translate", self._model, *arguments)
         ranks = np.argsort(-scores / (lengths + 1), kind="stable")[:, :nbest].tolist()
         sizes, totals = lengths.tolist(), scores.tolist()
         return [
