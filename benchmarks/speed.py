@@ -120,9 +120,10 @@ def best_choices(peer, threads):
     return found
 
 
-def train_ours(work, minutes, threads):
-    folder = work / f"nmt-{minutes:g}"
+def train_ours(work, budget, threads):
+    folder, (minutes, _, size) = work / f"nmt-{budget}", budget.partition("x")
     command = ["train", "--recipe", "multi30k-de-en", "--minutes", minutes, "--out", folder]
+    command += ["--model.size", size] * bool(size)
     result = run([*NMT, *command, "--threads", threads], work, threads)
     return {
         "training tokens/s": nmt.Translator.load(folder).results["tokens_per_second"],
@@ -177,7 +178,9 @@ def main():
     parser.add_argument("--work", type=Path, default=Path("runs/speed"))
     parser.add_argument("--peers", type=Path, default=Path(".peers"), help="their environment")
     parser.add_argument("--minutes", type=float, default=10, help="each peer's training")
-    parser.add_argument("--our-minutes", type=float, nargs="+", default=[0.95, 2, 3])
+    parser.add_argument(
+        "--ours", nargs="+", default=["0.95", "3x128", "2", "3"], help="minutes, or minutes x size"
+    )
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--combined", action="store_true", help="add an ensemble and fusion")
@@ -194,9 +197,9 @@ def main():
     def ours(folder, threads=threads, **choices):
         return lambda _: Worker(sys.executable, work, "nmt", folder, threads, choices)
 
-    for minutes in options.our_minutes:
-        name = f"nmt-{minutes:g}"
-        rows[name] = kept(work / f"{name}.json", lambda x=minutes: train_ours(work, x, threads))
+    for budget in options.ours:
+        name = f"nmt-{budget}"
+        rows[name] = kept(work / f"{name}.json", lambda x=budget: train_ours(work, x, threads))
         starts[name] = ours(name)
     if options.combined:
         *_, first, second = starts

@@ -1,0 +1,30 @@
+import threading
+import time
+
+import pytest
+
+from nmt.machine import in_parallel, out_of_turn
+
+
+def test_threads_take_turns_except_out_of_turn():
+    both, inside = threading.Barrier(2, timeout=30), []
+
+    def work(items):
+        inside.append(items)
+        time.sleep(0.01)
+        alone = inside == [items]
+        inside.remove(items)
+        with out_of_turn():
+            both.wait()
+        return [(item, alone) for item in items]
+
+    assert in_parallel(work, range(8), int, 2, 2) == [(item, True) for item in range(8)]
+
+
+def test_a_task_that_fails_out_of_turn_holds_up_no_other():
+    def work(items):
+        with out_of_turn():
+            return [1 / item for item in items]
+
+    with pytest.raises(ZeroDivisionError):
+        in_parallel(work, range(8), int, 2, 1)
