@@ -27,7 +27,7 @@ class Found:
     recut: dict[Segment, list[Piece]] = field(default_factory=dict)
 
 
-@dataclass
+@dataclass(slots=True)
 class Assembly:
     """Takes each segment's output of this `rank`, and adds up their scores.
 

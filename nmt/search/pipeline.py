@@ -47,7 +47,9 @@ class Pipeline:
         while pending:
             found.outputs |= self._search(pending, beam, beam if nbest > 1 else 1)
             # Other subwords may have spelled the same text.
-            few = [x for x in pending if len({y.text for y in found.outputs[x]}) < nbest]
+            few = [
+                x for x in pending if nbest > 1 and len({y.text for y in found.outputs[x]}) < nbest
+            ]
             for segment, more in self._search(few, beam + _SPARE, beam + _SPARE).items():
                 found.outputs[segment] += more
             failed = [x for x in pending if not self._accept(x, found, as_is)]
@@ -98,12 +100,13 @@ class Pipeline:
         outputs = found.outputs[segment]
         for index, output in enumerate(outputs):
             if self._fault(segment, output, as_is) is None:
-                others = [
-                    x
-                    for x in outputs[index + 1 :]
-                    if not self.checker.breaks_markup(segment, x.text)
-                ]
-                found.outputs[segment] = [output, *others]
+                if len(outputs) > 1:
+                    others = (
+                        x
+                        for x in outputs[index + 1 :]
+                        if not self.checker.breaks_markup(segment, x.text)
+                    )
+                    found.outputs[segment] = [output, *others]
                 return True
         return False
 
@@ -133,7 +136,7 @@ class Pipeline:
             results.setdefault(text, assembly.translation(text, self.calibration))
             if len(results) == nbest or not assembly.has_more:
                 break
-        if isinstance(self.search, Reranked):
+        if len(results) == 1 or isinstance(self.search, Reranked):
             return list(results.values())
         return sorted(results.values(), key=lambda translation: -translation.score)
 

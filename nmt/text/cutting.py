@@ -112,7 +112,7 @@ class Segmenter:
             recalled = options.recalled(body[start:end])
             pieces += [recalled] if recalled else Block(self, body[start:end], options).sentences()
             at = indent + end
-        return [*pieces, text[at:]]
+        return list(filter(None, [*pieces, text[at:]]))
 
     def encode(self, source: str) -> list[int]:
         if "capitals" not in self.conventions.off:
@@ -149,7 +149,10 @@ class Block:
         return sorted({0, *map(self._settle, starts), len(self._text)})
 
     def sentences(self) -> list[Piece]:
-        return self._parts(self.sentence_bounds())
+        bounds = self.sentence_bounds()
+        if len(bounds) == 2 and self._text == self._text.strip():
+            return self.stretch(0, len(self._text))
+        return self._parts(bounds)
 
     def _parts(self, bounds: list[int], depth: int = 0) -> list[Piece]:
         """The stretches between these places, with the target language's gap between them."""
@@ -180,6 +183,8 @@ class Block:
     def _copy(self, start: int, end: int) -> list[Piece]:
         """The text as it is, but for terms and the branches of messages."""
         pieces: list[Piece] = []
+        if start == end:
+            return pieces
         for span in self._spans.within(start, end):
             if span.kind == "term":
                 pieces += [self._text[start : span.start], span.text]
@@ -207,7 +212,7 @@ class Block:
         if marker and _LETTER.search(self._mask, marker.end(), last):
             first = self._settle(marker.end())
         first, last = self._spans.with_partners(first, last, start, end)
-        for a, b in ((start, end), (first, last)) if options.recall else ():
+        for a, b in dict.fromkeys([(start, end), (first, last)]) if options.recall else ():
             if recalled := options.recalled(self._text[a:b]):
                 return [*self._copy(start, a), recalled, *self._copy(b, end)]
         if not (options.as_is or _LETTER.search(mask)):
@@ -242,8 +247,31 @@ class Block:
     def _segment(self, start: int, end: int, depth: int, pairs_whole: bool) -> Segment | None:
         """None if the text needs more slots than there are."""
         body_end, ending = self._rare_ending(start, end)
-        groups = self._spans.groups(start, body_end, pairs_whole) if self._found else ()
-        found = list(itertools.islice(groups, len(SLOTS) + 1))
+        slotted = self._slotted(start, body_end, depth, pairs_whole)
+        if not slotted:
+            return None
+        text, slots = slotted
+        text = self._options.syntax.unescape(text)
+        stop = "" if ending is None else self._segmenter.conventions.stop
+        segment = self._read(" ".join(text.split()) + stop)
+        segment.slots, segment.ending, segment.syntax = slots, ending, self._options.syntax
+        if "\n" in text:
+            segment.breaks = [
+                LineBreak(x.start() / len(text), x[0]) for x in _LINE_BREAK.finditer(text)
+            ]
+        if slots and segment.pairs:
+            segment.recut = partial(self.stretch, start, end, depth, pairs_whole=True)
+        elif not self._options.as_is:
+            segment.recut = partial(self._halves, start, end, depth)
+        return segment
+
+    def _slotted(
+        self, start: int, end: int, depth: int, pairs_whole: bool
+    ) -> tuple[str, dict[str, Slot]] | None:
+        """The text with a slot's token in place of each group of spans, if there are enough."""
+        if not self._found:
+            return self._text[start:end], {}
+        found = list(itertools.islice(self._spans.groups(start, end, pairs_whole), len(SLOTS) + 1))
         free = {True: iter(MARK_SLOTS), False: iter(WORD_SLOTS)}
         tokens = {group.start: next(free[group.is_mark], "") for group in found}
         if "" in tokens.values():
@@ -258,19 +286,7 @@ class Block:
                 )
             parts += [self._text[at : group.start], token]
             at = group.end
-        text = self._options.syntax.unescape("".join([*parts, self._text[at:body_end]]))
-        stop = "" if ending is None else self._segmenter.conventions.stop
-        segment = self._read(" ".join(text.split()) + stop)
-        segment.slots, segment.ending, segment.syntax = slots, ending, self._options.syntax
-        if "\n" in text:
-            segment.breaks = [
-                LineBreak(x.start() / len(text), x[0]) for x in _LINE_BREAK.finditer(text)
-            ]
-        if segment.pairs:
-            segment.recut = partial(self.stretch, start, end, depth, pairs_whole=True)
-        elif not self._options.as_is:
-            segment.recut = partial(self._halves, start, end, depth)
-        return segment
+        return "".join([*parts, self._text[at:end]]), slots
 
     def _rare_ending(self, start: int, end: int) -> tuple[int, str | None]:
         """Where the model's text ends, and any ending after that which it would not understand."""

@@ -1,5 +1,6 @@
 """Stuttering: a model that doesn't know when to stop says a word again."""
 
+import itertools
 import operator
 from collections import Counter
 
@@ -14,16 +15,13 @@ _AGAIN = regex.compile(
 )
 _WITHIN_A_WORD = regex.compile(r"(?i)(\p{L}{4,20})-?\1")
 _WORDS = regex.compile(_WORD)
-_AROUND_WORDS = '.!?:;…"“”„«»‘‹›()[]{}<>/。！？।'
+_AROUND_WORDS = '.,!?:;…"“”„«»‘‹›()[]{}<>/。！？।'
 _SHORT_WORDS = 3
 
 
 def doubled(text: str) -> list[str]:
     """The words, or pairs of words, that stand twice in a row."""
-    words = text.lower().replace(",", "").rstrip(".!?").split()
-    if len(set(words)) == len(words):
-        return []
-    words = [word.strip(_AROUND_WORDS) for word in words]
+    words = list(map(str.strip, text.lower().split(), itertools.repeat(_AROUND_WORDS)))
     if not any(map(operator.eq, words, words[1:])) and not any(map(operator.eq, words, words[2:])):
         return []
     return [match[1].lower() for match in _AGAIN.finditer(text)]
@@ -37,7 +35,7 @@ def without_stutter(source: str, output: str, conventions: Conventions) -> str:
     """The output with no word said again, unless the source or the language gives a reason."""
     if conventions.reduplicates:
         return output
-    if set(doubled(output)) - conventions.doubled and not doubled(source):
+    if not conventions.doubled.issuperset(doubled(output)) and not doubled(source):
         output = _AGAIN.sub(lambda m: m[0] if m[1].lower() in conventions.doubled else m[1], output)
     if source.count(" ") < _SHORT_WORDS and len(source) < 60:
         output = _up_to_an_echo(source, output, conventions)

@@ -1,6 +1,6 @@
 """A text that has been cut: pieces that are copied, and segments that the model translates."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -70,7 +70,7 @@ class LineBreak(NamedTuple):
     text: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Segment:
     """The model reads `source`, as `ids`. Slots stand in it for all that is protected.
 
@@ -84,8 +84,8 @@ class Segment:
     slots: dict[str, Slot] = field(default_factory=dict)
     case: Literal["upper", "capital", "small"] | None = None
     ending: str | None = None
-    breaks: list[LineBreak] = field(default_factory=list)
-    syntax: Syntax = field(default_factory=Syntax)
+    breaks: Sequence[LineBreak] = ()
+    syntax: Syntax = Syntax()
     recut: Callable[[], list["Piece"]] | None = None
 
     @property
@@ -160,7 +160,7 @@ def _would_merge(left: str, right: str) -> bool:
     return (left + right).isascii() and left.isalnum() and right.isalnum()
 
 
-def wrapped(text: str, breaks: list[LineBreak]) -> str:
+def wrapped(text: str, breaks: Sequence[LineBreak]) -> str:
     """Each break goes to the space that is nearest its place in the source, while one is left."""
     places, parts, at = list(_BREAKABLE.finditer(text)), [], 0
     for index, (share, own) in enumerate(breaks[: len(places)]):

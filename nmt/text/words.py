@@ -61,7 +61,7 @@ class KnownWords:
     def has_all_capitalised(self, text: str) -> bool:
         """A quick look that settles most sentences: if true, the text holds no name."""
         for word in itertools.filterfalse(str.islower, text.split()):
-            if word.rstrip(".,").lower() not in self.forms:
+            if word.rstrip(".,").casefold() not in self.forms:
                 return False
         return True
 
