@@ -23,7 +23,7 @@ lint: .venv/installed-dev
 sanitize: .venv/installed-dev
 	CC=gcc NMT_CFLAGS="-O1 -g $(SANITIZERS)" ASAN_OPTIONS=detect_leaks=0 \
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
-	$(BIN)/pytest -m kernels --capture=sys
+	$(BIN)/pytest -m kernels --capture=sys $(PARALLEL)
 
 # Wheels for every system and emulated processors, which need Debian with qemu-user. Then the tests
 # on the oldest release of each dependency that pyproject.toml allows.

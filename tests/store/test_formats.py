@@ -18,11 +18,11 @@ each_format = pytest.mark.parametrize("stored", [STORED, SECOND], ids=lambda pat
 @each_format
 def test_a_translator(cli, tmp_path, stored):
     expected = json.loads((stored / "expected.json").read_bytes())
-    for exact in (False, True):
-        model = nmt.Translator.load(stored / "translator", exact=exact)
-        # A model that is hardly trained may choose otherwise from a shortlist.
-        own = None if exact or model.lacks_kernels else expected.get("compiled")
-        assert model.translate(SOURCES, memory=False) == (own or expected["translations"])
+    fast, model = (nmt.Translator.load(stored / "translator", exact=x) for x in (False, True))
+    assert model.translate(SOURCES, memory=False) == expected["translations"]
+    # A model that is hardly trained has near ties, which each processor's rounding settles.
+    scores = [[x.score for (x,) in own.nbest(SOURCES, 1, memory=False)] for own in (fast, model)]
+    assert scores[0] == pytest.approx(scores[1], abs=0.1)
     assert model.score(SOURCES, TARGETS) == pytest.approx(expected["scores"], abs=1e-3)
     cli("report", stored / "translator", STORED / "rnn", "-o", tmp_path / "x.html")
     assert f"{model.results['valid']['bleu']:.2f} ±" in (tmp_path / "x.html").read_text("utf-8")
