@@ -16,6 +16,8 @@ update = Trainer._update  # noqa: SLF001
 
 def serve(trainer):
     for count in sys.stdin:
+        if cores := getattr(trainer, "_cores", None):
+            cores.forget()  # The other run has just had its turn on them.
         tokens, started = trainer.at.tokens, time.perf_counter()
         for _ in range(int(count)):
             update(trainer)

@@ -35,6 +35,10 @@ class CoreSharing:
 
     def __init__(self) -> None:
         self._most, self._cores = torch.get_num_threads(), own_cores()
+        self.forget()
+
+    def forget(self) -> None:
+        """What other programs have done up to now will not count."""
         self._last = _read(self._cores)
 
     def adjust(self) -> None:
