@@ -34,8 +34,8 @@ class Library:
         given as a dict or a Structure, and an array of them as a list of dicts.
         """
         function, kept = getattr(self._functions, name), list[Any]()
-        kinds = _declarations().typeof(function).args
-        return function(*(_converter(k)(x, kept) for x, k in zip(arguments, kinds, strict=True)))
+        converters = _arguments(function)
+        return function(*[own(x, kept) for x, own in zip(arguments, converters, strict=True)])
 
     def run(self, name: str, *arguments: Any) -> None:
         """Calls a function that may need memory."""
@@ -52,6 +52,11 @@ class Structure:
 
 
 @functools.cache
+def _arguments(function: Any) -> list[_Converter]:
+    return [_converter(kind) for kind in _declarations().typeof(function).args]
+
+
+@functools.cache
 def _converter(kind: Any) -> _Converter:
     ffi = _declarations()
     if kind.kind == "primitive":
@@ -59,8 +64,8 @@ def _converter(kind: Any) -> _Converter:
     if kind.kind == "function":  # It is given as its address.
         return lambda value, _: ffi.cast(kind, value)
     if kind.kind == "struct":
-        own = {name: _converter(field.type) for name, field in kind.fields}
-        return lambda value, kept: {name: own[name](x, kept) for name, x in value.items()}
+        own = {name: _converter(x.type) for name, x in kind.fields if x.type.kind != "primitive"}
+        return lambda value, kept: value | {x: own[x](value[x], kept) for x in own if x in value}
     if kind.item.kind == "struct":
         return functools.partial(_structures, ffi.typeof(f"{kind.item.cname}[]"))
     wanted = "float32" if kind.item.cname == "float" else kind.item.cname.removesuffix("_t")

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.autograd import Function
 
-from nmt.fast.boundary import Fields, Library
+from nmt.fast.boundary import Fields, Library, Structure
 
 _LOGITS_PER_CHUNK = 1 << 22
 
@@ -25,6 +25,11 @@ def _parallel_for() -> int:
     return ctypes.cast(function, ctypes.c_void_p).value or 0
 
 
+@functools.cache
+def _threads(count: int) -> Structure:
+    return Structure("Threads", {"count": count, "parallel_for": _parallel_for()})
+
+
 class Kernels:
     """One build of kernels/training.c. Where it has 8 bits, `fine` is one with more."""
 
@@ -32,8 +37,7 @@ class Kernels:
         self._library, self.fine = library, fine or self
 
     def run(self, name: str, fields: Fields) -> None:
-        threads = {"count": torch.get_num_threads(), "parallel_for": _parallel_for()}
-        self._library.run(name, threads, fields)
+        self._library.run(name, _threads(torch.get_num_threads()), fields)
 
     def product(
         self, a: Tensor, b: Tensor, start: Tensor | None = None, out: Tensor | None = None

@@ -1,7 +1,7 @@
 """The encoder: stacked recurrent layers that read the source, one way or both."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -17,13 +17,26 @@ class Encoded(NamedTuple):
     summary: Tensor  # c, the top layer's final state, normalised: [batch, size]
 
 
+class _Swap(torch.autograd.Function):
+    """x[order], where `order` only swaps rows. So it also puts the gradient's rows back."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, order: Tensor) -> Tensor:
+        ctx.order = order
+        return x.index_select(0, order)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Any:
+        return gradient.index_select(0, ctx.order), None
+
+
 def reverse_rows(x: Tensor, lengths: Tensor) -> Tensor:
     """Reverse the first `lengths[i]` steps of each row of [batch, time, ...]; padding stays."""
     batch, time = x.shape[:2]
     steps = torch.arange(time, device=x.device)
     order = torch.where(steps < lengths[:, None], lengths[:, None] - 1 - steps, steps)
     order = order + time * torch.arange(batch, device=x.device)[:, None]
-    return x.flatten(0, 1).index_select(0, order.flatten()).view_as(x)
+    return _Swap.apply(x.flatten(0, 1), order.flatten()).view_as(x)
 
 
 class Encoder(nn.Module):

@@ -80,7 +80,8 @@ class Stepper:
     def update(self, step: int, fraction: float) -> tuple[Tensor, int]:
         """Gives this process's estimate of the loss per token, and the tokens of all processes."""
         config, model = self.config, self.task.model
-        model.train()
+        if not model.training:
+            model.train()
         set_dropout(model, self.dropout(step))
         random = np.random.default_rng([self.seed, step, 1])
         torch.manual_seed(int(random.integers(1 << 62)) + self.processes.rank)
