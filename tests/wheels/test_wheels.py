@@ -18,6 +18,7 @@ MAGIC = {"mac": b"\xcf\xfa\xed\xfe", "win": b"MZ"}
 def no_compiler(monkeypatch, tmp_path):
     monkeypatch.setenv("CC", "no-such-compiler")
     monkeypatch.delenv("PYTHONPATH", raising=False)
+    monkeypatch.delenv("OPENBLAS_CORETYPE", raising=False)  # It would override the emulated one.
     monkeypatch.chdir(tmp_path)
 
 
@@ -37,7 +38,7 @@ def test_the_install_for_translating_is_small_and_works(slim, folder, tmp_path):
         ("neoverse-n1", "NEON_DOT", {"int8", "float32"}),
         ("cortex-a53", "PORTABLE", set()),
         ("Haswell", "AVX2", {"int8", "int16", "float32"}),
-        ("SandyBridge", "PORTABLE", set()),
+        ("Nehalem", "PORTABLE", set()),
     ],
 )
 def test_an_emulated_processor_follows_the_reference(
