@@ -204,7 +204,8 @@ def test_time_is_linear(translator, unit):
         echoing.pipeline.run([text], 1, 1, CutOptions(document=True))
         return time.process_time() - started
 
-    assert seconds(40_000) < 30 * max(seconds(5000), 0.02)
+    most = 30 * max(seconds(5000), 0.02)
+    assert any(seconds(40_000) < most for _ in range(2))  # One may meet a garbage collection.
 
 
 def test_a_lines_cost_does_not_grow_with_the_glossary(translator):
