@@ -205,6 +205,7 @@ class TrainingConfig(Settings):
     kernels: bool = option(True, "use the compiled CPU kernels where there are any")
     checkpoint_seconds: float = option(60.0, "most time between checkpoints")
     check_alignment: bool = option(True, "translation: leave out pairs that seem no translations")
+    share_spelling: bool | None = option(None, "tokens spelled alike learn from each other")
 
 
 @dataclass(frozen=True)

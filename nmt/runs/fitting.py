@@ -23,7 +23,7 @@ from nmt.store.folder import CARD, REQUEST
 from nmt.store.language import StoredLanguageModel
 from nmt.store.run import Run
 from nmt.store.translation import write_all_but_weights
-from nmt.text.symbols import EOS
+from nmt.text.symbols import EOS, SPACE
 from nmt.training import language, translation
 from nmt.training.backtranslation import Monolingual
 from nmt.training.distributed import ProcessGroup
@@ -150,10 +150,15 @@ def fit_language_model(
     filled = language.fill_defaults(fitter.request.training, tokens, len(counts))
     budget, training = fitter.settle(filled, language.default_epochs(tokens))
     replace(stored, network=network).write_all_but_weights(run)
+    # A run of characters at the edge of a word is another than the same within one.
+    edge = SPACE if config.units == "words" else ""
+    pieces = [f"{edge}{piece}{edge}" for piece in stored.vocabulary.pieces]
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(budget.seed)
         model = language_model(config, network)
         model.embedding.start_from(counts)
         stream = config.kind == "rnn" and config.mode == "stream"
-        task = language.LanguageTask(model, text, valid, counts, stream, training, budget.seed)
+        task = language.LanguageTask(
+            model, text, valid, pieces, counts, stream, training, budget.seed
+        )
         return fitter.train(task, budget, training)

@@ -1,6 +1,9 @@
 """A run's subwords. They belong to its first stage, because limits are counted in them."""
 
+from collections import Counter
 from collections.abc import Sequence
+
+import numpy as np
 
 from nmt.corpus import preparing
 from nmt.errors import DataError
@@ -12,6 +15,7 @@ from nmt.text import tags
 from nmt.text.subwords import Subwords, vocabulary_size
 
 _MOST_SUBWORDS = 2**16 - 1  # A lexicon keeps them in 16 bits.
+_TEXT_EACH = 250
 
 
 def choose_subwords(
@@ -46,7 +50,21 @@ def _learned(
         learned = Subwords.learn(lines, vocabulary_size(characters))
         return request.init[0].subwords.with_characters_of(learned)
     most = request.model.vocabulary
-    return Subwords.learn(lines, most or vocabulary_size(characters), strict=bool(most))
+    # Several corpora side by side have many rare words, whatever their languages are like.
+    usual = default_vocabulary(lines, characters) if len(new) == 1 else vocabulary_size(characters)
+    return Subwords.learn(lines, most or usual, strict=bool(most))
+
+
+def default_vocabulary(lines: Sequence[str], characters: int) -> int:
+    """For a corpus of so many characters, of which `lines` are a sample.
+
+    Where many words come only once, longer subwords do better, as they share their spelling in
+    training. Each still needs some text to learn from.
+    """
+    counts = Counter(word for line in lines for word in line.split())
+    once = sum(count == 1 for count in counts.values()) / max(1, counts.total())
+    larger = vocabulary_size(characters, float(np.interp(once, (0.035, 0.07), (1, 2.5))))
+    return max(vocabulary_size(characters), min(larger, round(characters // _TEXT_EACH, -2)))
 
 
 def _with_tags(subwords: Subwords, splits: Sequence[Splits]) -> Subwords:

@@ -22,9 +22,9 @@ _BROKEN = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ufffd]")
 _NORMAL, _CONTROL = 1, 3  # The kinds of piece in sentencepiece_model.proto.
 
 
-def vocabulary_size(characters: int) -> int:
+def vocabulary_size(characters: int, factor: float = 1.0) -> int:
     """A vocabulary that suits a corpus of this many characters: 4,000 for four million."""
-    return min(16000, 100 * round(math.sqrt(characters) / 50))
+    return min(16000, 100 * round(factor * math.sqrt(characters) / 50))
 
 
 class _WordIds(dict[str, list[int]]):

@@ -13,6 +13,7 @@ from nmt.models.rnn_lm import RnnLM
 from nmt.models.scoring import LanguageNetwork, stream_inputs
 from nmt.models.window_lm import WindowLM
 from nmt.text.symbols import BOS, EOS, UNK
+from nmt.training import spelling
 from nmt.training.task import Batch, ValidationResult
 
 # How far back a stream's gradients reach.
@@ -36,6 +37,7 @@ def fill_defaults(config: TrainingConfig, tokens: int, vocabulary: int) -> Train
         learning_rate=8e-3,
         dropout_limit=0.25,
         label_smoothing=0.0,
+        share_spelling=spelling.pays(tokens, vocabulary),
         softmax_sample=1000 if vocabulary > 3000 else 0,
     )
 
@@ -48,6 +50,7 @@ class LanguageTask:
         model: RnnLM | WindowLM,
         text: Sentences,
         valid: Sentences,
+        pieces: list[str],
         counts: np.ndarray,
         stream: bool,
         config: TrainingConfig,
@@ -55,6 +58,7 @@ class LanguageTask:
     ) -> None:
         assert config.batch_tokens
         self.model, self.counts, self.carried = model, counts, list[Tensor]()
+        self.pieces = pieces
         self._text, self._valid, self._stream, self._seed = text, valid, stream, seed
         # Where the text has no unknown word, words seen once stand in for it half of the time.
         self._rare = (counts == 1) & (counts[UNK] == 0) & (np.arange(len(counts)) > EOS)

@@ -1,8 +1,8 @@
 """Muon for the weight matrices, and AdamW for everything else."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import Any, cast
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +11,7 @@ from torch.optim.adamw import adamw
 from nmt.config import TrainingConfig
 from nmt.fast.arithmetic import Arithmetic
 from nmt.fast.muon import muon_step
+from nmt.training.spelling import Spelling
 
 _BLOCK = 128
 # Far less than the usual 0.95, which lags too much in runs of a few thousand updates.
@@ -20,6 +21,9 @@ _SCALE = 0.2
 # Each (a, b, c) maps a singular value s to a s + b s³ + c s⁵. In turn, they bring all but the
 # smallest close to 1. They are minimax fits, in the manner of Amsel et al. (2025).
 _POLYNOMIALS = [(7.299, -20.17, 14.453), (3.592, -2.957, 0.656), (2.397, -1.731, 0.414)]
+_EMBEDDING, _RUNS = "embedding.weight", "spelling"
+# Shares of AdamW's rate, for a token's own vector and for those of its runs of characters.
+_OWN_RATE, _RUNS_RATE = 0.64, 1.2
 
 
 def orthogonalize(x: Tensor) -> Tensor:
@@ -76,25 +80,34 @@ def _muon_step(blocks: list[tuple[Tensor, ...]], clip: Tensor, kept: float, rate
 class Optimizer:
     """Muon (Jordan et al., 2024) steps along the orthogonalised momentum of each matrix."""
 
-    def __init__(self, model: nn.Module, config: TrainingConfig, arithmetic: Arithmetic) -> None:
+    def __init__(
+        self,
+        model: nn.Module,
+        config: TrainingConfig,
+        arithmetic: Arithmetic,
+        spelling: Spelling | None = None,
+    ) -> None:
         assert config.learning_rate
         self.rate = config.learning_rate
-        self._kernels = arithmetic.kernels
-        self.parameters = dict(model.named_parameters())
+        self._kernels, self._spelling = arithmetic.kernels, spelling
+        self.parameters: dict[str, Tensor] = dict(model.named_parameters())
         muon = config.optimizer == "muon"
         self.momenta = {
             name: torch.zeros_like(p)
             for name, p in self.parameters.items()
             if muon and p.dim() == 2 and not name.startswith("embedding")
         }
+        self._adam_weights = {k: p for k, p in self.parameters.items() if k not in self.momenta}
+        if spelling:
+            embedding = self.parameters[_EMBEDDING]
+            self._adam_weights[_RUNS] = embedding.new_zeros(len(spelling), embedding.size(1))
         self.adam: dict[str, dict[str, Tensor]] = {
             name: {
                 "exp_avg": torch.zeros_like(p),
                 "exp_avg_sq": torch.zeros_like(p),
                 "step": torch.zeros((), device=p.device),
             }
-            for name, p in self.parameters.items()
-            if name not in self.momenta
+            for name, p in self._adam_weights.items()
         }
         self.adam_rate = self.rate * 1.25 if muon else self.rate
 
@@ -104,15 +117,16 @@ class Optimizer:
         gradients = {name: p.grad for name, p in self.parameters.items() if p.grad is not None}
         clip = _clipping(gradients.values())
         blocks: list[tuple[Tensor, ...]] = []
-        for name, gradient in gradients.items():
-            if name in self.momenta:
-                own = (self.parameters[name], gradient, self.momenta[name])
-                blocks += zip(*map(_blocks, own), strict=True)
-            else:
-                gradient.mul_(clip)
+        for name in [name for name in gradients if name in self.momenta]:
+            own = (self.parameters[name], gradients.pop(name), self.momenta[name])
+            blocks += zip(*map(_blocks, own), strict=True)
+        for gradient in gradients.values():
+            gradient.mul_(clip)
+        if self._spelling:
+            self._spelled_step(gradients.pop(_EMBEDDING), self.adam_rate * share, decay)
         for dimensions, own_decay in ((2, decay), (1, 0.0)):
-            names = [x for x in self.adam if x in gradients and gradients[x].dim() == dimensions]
-            self._adam_step(names, self.adam_rate * share, own_decay)
+            group = {name: x for name, x in gradients.items() if x.dim() == dimensions}
+            self._adam_step(group, self.adam_rate * share, own_decay)
         kept, rate = 1 - self.rate * share * decay, self.rate * share * _SCALE
         if self._kernels:
             numbers = {"clip": float(clip), "momentum": _MOMENTUM, "kept": kept, "rate": rate}
@@ -122,16 +136,24 @@ class Optimizer:
         for weight in self.parameters.values():
             weight.grad = None
 
-    def _adam_step(self, names: list[str], rate: float, decay: float) -> None:
+    def _spelled_step(self, gradient: Tensor, rate: float, decay: float) -> None:
+        """The runs' vectors start each step from zero, since the embedding has taken them in."""
+        assert self._spelling
+        runs = self._adam_weights[_RUNS].zero_()
+        self._adam_step({_RUNS: self._spelling.to_runs(gradient)}, rate * _RUNS_RATE, 0.0)
+        self._adam_step({_EMBEDDING: gradient}, rate * _OWN_RATE, decay / _OWN_RATE)
+        self.parameters[_EMBEDDING].add_(self._spelling.to_tokens(runs))
+
+    def _adam_step(self, gradients: Mapping[str, Tensor], rate: float, decay: float) -> None:
         """Torch's class for this would take two seconds to import its compiler."""
-        weights: list[Tensor] = [self.parameters[name] for name in names]
+        weights = [self._adam_weights[name] for name in gradients]
         means, squares, steps = (
-            [self.adam[name][part] for name in names] for part in ("exp_avg", "exp_avg_sq", "step")
+            [self.adam[name][part] for name in gradients]
+            for part in ("exp_avg", "exp_avg_sq", "step")
         )
-        gradients = [cast(Tensor, weight.grad) for weight in weights]
         settings: dict[str, Any] = {"beta1": 0.9, "beta2": 0.98, "eps": 1e-8, "fused": True}
         settings |= {"lr": rate, "weight_decay": decay, "amsgrad": False, "maximize": False}
-        adamw(weights, gradients, means, squares, [], steps, **settings)
+        adamw(weights, list(gradients.values()), means, squares, [], steps, **settings)
 
     def state(self) -> dict[str, Tensor]:
         tensors = {f"{name}/momentum": momentum for name, momentum in self.momenta.items()}

@@ -4,9 +4,16 @@ import time
 from dataclasses import dataclass
 
 
-def rate_share(step: int, fraction: float) -> float:
-    """Warm up over a tenth of the run or 200 updates, and decay to zero over the last 60%."""
-    return min(1.0, max((step + 1) / 200, fraction / 0.1), (1 - fraction) / 0.6)
+def rate_share(step: int, fraction: float, epochs: float) -> float:
+    """Warm up over a tenth of the run or 200 updates, and decay to zero over the last 60%.
+
+    A long run stalls at the high rate. So from 6 to 12 epochs in all, the straight line turns into
+    1 - √x over the last 70%, which drops sooner and stays low for longer (Hägele et al., 2024).
+    """
+    tail = min(1.0, max(0.0, epochs / 6 - 1))
+    span = 0.6 + 0.1 * tail
+    fallen = max(0.0, 1 - (1 - fraction) / span) ** (1 - tail / 2)
+    return min(max((step + 1) / 200, fraction / 0.1), 1 - fallen)
 
 
 @dataclass

@@ -15,6 +15,7 @@ from nmt.text.symbols import PAD
 from nmt.training.distributed import ProcessGroup
 from nmt.training.optimizer import Optimizer
 from nmt.training.schedule import rate_share
+from nmt.training.spelling import Spelling
 from nmt.training.task import Batch, SoftmaxSampler, Task
 
 
@@ -49,7 +50,8 @@ class Stepper:
         self.task, self.config, self.processes, self.seed = task, config, processes, seed
         self.arithmetic, self._batches = arithmetic, batches
         arithmetic.prepare(task.model)
-        self.optimizer = Optimizer(task.model, config, arithmetic)
+        spelling = Spelling(task.pieces, arithmetic.device) if config.share_spelling else None
+        self.optimizer = Optimizer(task.model, config, arithmetic, spelling)
         self.loss: nn.Module = _Loss(task, config)
         if processes.size > 1:
             self.loss = DistributedDataParallel(self.loss, find_unused_parameters=True)
@@ -70,12 +72,15 @@ class Stepper:
         assert self.config.dropout_limit is not None
         return min(self.config.dropout_limit, self.task.dropout(self.epoch(step)))
 
-    def weight_decay(self, step: int, fraction: float) -> float:
+    def _all_epochs(self, step: int, fraction: float) -> float:
         """A run on the clock tells from its pace how many epochs it will have."""
+        batches = self._batches or self._batches_before(step) / max(fraction, 1e-9)
+        return batches / len(self.task)
+
+    def weight_decay(self, step: int, fraction: float) -> float:
         if self.config.weight_decay is not None:
             return self.config.weight_decay
-        batches = self._batches or self._batches_before(step) / max(fraction, 1e-9)
-        return self.task.weight_decay(batches / len(self.task))
+        return self.task.weight_decay(self._all_epochs(step, fraction))
 
     def update(self, step: int, fraction: float) -> tuple[Tensor, int]:
         """Gives this process's estimate of the loss per token, and the tokens of all processes."""
@@ -97,7 +102,8 @@ class Stepper:
                 loss = self._loss(batch, random) * (self.processes.size / tokens)
                 loss.backward()
             total += loss.detach()
-        self.optimizer.step(rate_share(step, fraction), self.weight_decay(step, fraction))
+        share = rate_share(step, fraction, self._all_epochs(step, fraction))
+        self.optimizer.step(share, self.weight_decay(step, fraction))
         return total, tokens
 
     def _loss(self, batch: Batch, random: np.random.Generator) -> Tensor:

@@ -33,7 +33,8 @@ class ValidationResult:
 
 
 class Task(Protocol):
-    # How often each token is predicted in an epoch.
+    # How each token is spelled, and how often it is predicted in an epoch.
+    pieces: list[str]
     counts: np.ndarray
     # What one batch hands on to the next.
     carried: list[Tensor]

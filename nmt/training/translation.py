@@ -15,6 +15,7 @@ from nmt.corpus.store import Sentences
 from nmt.models.seq2seq import Seq2Seq
 from nmt.store.translation import TranslationModel
 from nmt.text.symbols import BOS, EOS
+from nmt.training import spelling
 from nmt.training.backtranslation import BackTranslation, Monolingual
 from nmt.training.task import Batch, ValidationResult
 from nmt.training.validation import Validator, current_search
@@ -37,6 +38,7 @@ def fill_defaults(
         softmax_sample=1000 if vocabulary > 2000 else 0,
         subword_dropout=0.0,
         both_directions=0.0,
+        share_spelling=spelling.pays(tokens, vocabulary),
     )
 
 
@@ -63,6 +65,7 @@ class TranslationTask:
     ) -> None:
         assert config.batch_tokens
         self.model, self.config, self._validator = model, config, validator
+        self.pieces = directions[0].subwords.pieces
         shown = zip(directions, copies(examples), strict=True)
         self.counts = np.sum([own.counts * times for own, times in shown], 0).astype(np.int64)
         self.counts += sum(own.reverse.counts for own in texts if own.taught)

@@ -3,6 +3,7 @@ from helpers import PAIRS, write_pairs
 
 import nmt
 from nmt.config import TrainingConfig
+from nmt.runs.vocabulary import default_vocabulary
 from nmt.training import step, translation
 
 
@@ -37,3 +38,18 @@ def test_a_run_on_the_clock_decays_as_one_of_as_many_epochs(given, decay):
     for batches in (20 * 500, None):
         vars(stepper)["_batches"] = batches
         assert stepper.weight_decay(1000, 0.1) == decay
+
+
+@pytest.mark.parametrize(
+    ("once", "characters", "size"),
+    [
+        (3, 4_000_000, 4000),
+        (10, 4_000_000, 10_000),
+        (10, 500_000, 2000),
+        (10, 40_000, 400),
+        (10, 10**9, 16_000),
+    ],
+)
+def test_many_rare_words_get_more_subwords_if_there_is_text_for_them(once, characters, size):
+    lines = [f"word{i}" for i in range(once)] + ["the"] * (100 - once)
+    assert default_vocabulary(lines, characters) == size

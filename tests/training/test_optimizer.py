@@ -40,9 +40,16 @@ def test_a_gradient_of_low_rank_does_not_blow_up(direction):
 
 
 def test_the_rate_warms_up_and_anneals():
-    assert rate_share(0, 0) < 0.01
-    assert rate_share(300, 0.3) == 1
-    assert rate_share(700, 0.7) == pytest.approx(0.5)
+    assert rate_share(0, 0, 3) < 0.01
+    assert rate_share(300, 0.3, 3) == 1
+    assert rate_share(700, 0.7, 3) == pytest.approx(0.5)
+
+
+def test_a_long_run_has_a_longer_low_tail():
+    assert rate_share(300, 0.3, 12) == pytest.approx(1)
+    assert rate_share(475, 0.475, 12) == rate_share(475, 0.475, 40) == pytest.approx(0.5)
+    assert rate_share(700, 0.7, 12) < rate_share(700, 0.7, 9) < rate_share(700, 0.7, 6)
+    assert rate_share(1000, 1, 12) == 0
 
 
 def test_on_the_clock_the_run_ends_in_time(monkeypatch):
