@@ -65,7 +65,9 @@ class Fitter:
             with self.run.reading(REQUEST):
                 first = self.run.read_json(REQUEST)
                 saving = {"checkpoint_seconds": training.checkpoint_seconds}
-                return Budget.of(first["budget"]), training.of(training, first["training"], saving)
+                # An older release's run does not name this setting, and went without it.
+                kept = {"share_spelling": False} | first["training"]
+                return Budget.of(first["budget"]), training.of(training, kept, saving)
 
         return self.processes.on_main(begin)
 
