@@ -31,7 +31,8 @@ class Found:
 class Assembly:
     """Takes each segment's output of this `rank`, and adds up their scores.
 
-    `trust` is the confidence in all but the model's probabilities.
+    `trust` is the confidence in all but the model's probabilities. `ranks` is the most outputs
+    that any of the segments has.
     """
 
     found: Found
@@ -42,7 +43,7 @@ class Assembly:
     unknown: int = 0
     trust: float = 1.0
     has_recalled: bool = False
-    has_more: bool = False
+    ranks: int = 1
 
     def translation(self, text: str, calibration: Calibration) -> Translation:
         if not (self.tokens or self.unknown):
@@ -88,5 +89,5 @@ class Assembly:
         self.log_prob += output.log_prob
         self.tokens += output.tokens + 1
         self.trust *= not output.faulty
-        self.has_more |= self.rank + 1 < len(outputs)
+        self.ranks = max(self.ranks, len(outputs))
         return segment.restore(output.text, self.conventions, lambda slot: self.join(slot.pieces))

@@ -134,7 +134,7 @@ class Pipeline:
             if cut.accelerator:
                 text = cut.accelerator.put_into(text, options.syntax)
             results.setdefault(text, assembly.translation(text, self.calibration))
-            if len(results) == nbest or not assembly.has_more:
+            if len(results) == nbest or rank + 1 >= assembly.ranks:
                 break
         if len(results) == 1 or isinstance(self.search, Reranked):
             return list(results.values())

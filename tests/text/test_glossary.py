@@ -49,3 +49,14 @@ def test_every_alternative_has_the_term(translator):
     (found,) = translator.nbest(["Der Hund sieht eine Katze."], 12, glossary={"Katze": "cat"})
     assert len(found) > 1
     assert all("cat" in translation.text for translation in found)
+
+
+def test_alternatives_run_out_when_the_last_ones_lack_the_term(translator):
+    encode = translator.stored.subwords.encode
+    texts = ["The cat", "The dog", "A cat", "A dog"]
+
+    def search(sources, beam, nbest):
+        return [[Hypothesis(encode(x), -1.0 - i) for i, x in enumerate(texts)] for _ in sources]
+
+    (found,) = with_search(translator, search).nbest(["Die Katze"], 4, glossary={"Katze": "cat"})
+    assert {translation.text for translation in found} == {"The cat", "A cat"}
