@@ -45,7 +45,11 @@ def test_gettext_accepts_what_any_model_writes(translator, name, as_is):
     searches = (scrambler(translator.stored.subwords, seed) for seed in range(8))
     for model in (translator, *(with_search(translator, search) for search in searches)):
         check_with_gettext(filled(model, name, as_is=as_is))
-    assert all(x.msgstr != x.msgid for x in polib.pofile(filled(translator, name, as_is=as_is)))
+    # Now and then every output of the small model breaks a message, which is then copied.
+    entries = polib.pofile(filled(translator, name, as_is=as_is))
+    copied = [entry for entry in entries if entry.msgstr == entry.msgid]
+    assert len(copied) <= len(entries) // 10
+    assert all("copied, confidence 0.00" in entry.tcomment for entry in copied)
 
 
 def test_every_directive_of_the_declared_format_is_kept_as_it_is(shouting):
