@@ -25,9 +25,10 @@ sanitize: .venv/installed-dev
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
 	$(BIN)/pytest -m kernels --capture=sys $(PARALLEL)
 
-# Wheels for every system and emulated processors, which need Debian with qemu-user. Then the tests
-# on the oldest release of each dependency that pyproject.toml allows.
+# Kernels that are broken on purpose. Wheels for every system and emulated processors, which need
+# Debian with qemu-user. Then the tests on the oldest dependencies that pyproject.toml allows.
 test-slow: .venv/installed-dev
+	$(BIN)/pytest tests/mutations/test_mutations.py --numprocesses=auto --maxprocesses=4
 	$(BIN)/pytest tests/wheels/test_wheels.py
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python build/lowest
 	$(BIN)/uv pip install --quiet --python build/lowest --resolution lowest-direct \

@@ -35,7 +35,7 @@ class Kernels(BuildHookInterface):
         platform = named or next((tag for tag in platform_tags() if tag in TARGETS), None)
         if platform is None:
             return
-        building = runpy.run_path(str(Path(self.root, "nmt/fast/building.py")))
+        building = runpy.run_path(str(Path(self.root, "nmt/fast/builds.py")))
         self._scratch = tempfile.mkdtemp()
         folder = building["BUILT"] if version == "editable" else Path(self._scratch)
         try:

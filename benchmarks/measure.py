@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import nmt
-from nmt.corpus.catalogue import fetch
+from nmt.corpus.public_data import fetch
 from nmt.files import read_lines
 
 NMT = [sys.executable, "-m", "nmt"]
@@ -71,7 +71,7 @@ class Answer(NamedTuple):
 class Worker:
     """A process of workers.py."""
 
-    def __init__(self, python, work, system, folder, threads, choices):
+    def __init__(self, python, work, system, folder, threads, choices, **environment):
         script = Path(__file__).with_name("workers.py")
         command = [python, script, system, folder, threads, json.dumps(choices)]
         self._log = work / "workers.log"
@@ -79,7 +79,7 @@ class Worker:
             self._process = subprocess.Popen(
                 [sys.executable, "-S", "-c", _STARTER, *map(str, command)],
                 cwd=work,
-                env=os.environ | {"OMP_NUM_THREADS": str(threads)},
+                env=os.environ | environment | {"OMP_NUM_THREADS": str(threads)},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -102,7 +102,8 @@ class Worker:
 
 def alone(model, threads, **options):
     """A translator that has no memory to look in."""
-    return replace(nmt.Translator.load(model, threads=threads, **options), memory=None)
+    translator = nmt.Translator.load(model, threads=threads, **options)
+    return replace(translator, engines=tuple(replace(x, memory=None) for x in translator.engines))
 
 
 def lines(name):

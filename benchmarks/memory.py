@@ -18,10 +18,11 @@ import polib
 from measure import NMT, alone, multi30k, run, write_lines
 
 import nmt
-from nmt.corpus.sources import CorpusSpec, finished, read_held_out
-from nmt.formats.base import Approved, Choices
-from nmt.formats.delimited import write_pairs
-from nmt.memory import keeping
+from nmt.corpus.sources import CorpusSpec, finished, held_out, read_corpus
+from nmt.datatypes import ApprovedPair
+from nmt.formats.base import ReadOptions
+from nmt.formats.tables.csv_dialect import write_pairs
+from nmt.memory import storage
 from nmt.metrics.scores import is_exact
 
 CORRECTIONS = 50
@@ -29,11 +30,12 @@ CORRECTIONS = 50
 
 def wagtail():
     spec = CorpusSpec(("data:software/wagtail",))
-    return [entry[:2] for entry in finished(read_held_out(spec, Choices("en", "de"), "utf-8", ""))]
+    stream = read_corpus(spec, ReadOptions("en", "de"), "utf-8")
+    return [entry[:2] for entry in finished(held_out(stream, spec))]
 
 
 def mistakes(model, pairs):
-    """Random pairs that the model alone gets wrong, each with a source of its own; and the rest."""
+    """Random pairs with distinct sources that the model alone gets wrong; and the rest."""
     outputs = model.translate([source for source, _ in pairs], memory=False)
     wrong = {a: b for (a, b), output in zip(pairs, outputs, strict=True) if not is_exact(output, b)}
     chosen = dict(random.Random(1).sample(sorted(wrong.items()), CORRECTIONS))
@@ -50,9 +52,11 @@ def recall(folder, threads):
         defaultdict(list),
         wagtail(),
     )
-    for source, target, _ in keeping.approved(model.memory, False):
+    for source, target, _ in storage.approved(model.engine().memory, False):
         approved[" ".join(source.split())].append(target)
-    back = sum(map(lambda x, own: is_exact(x, *own), model.translate(approved), approved.values()))
+    back = sum(
+        map(lambda x, stored: is_exact(x, *stored), model.translate(approved), approved.values())
+    )
     print(f"{back:,} of the memory's {len(approved):,} sources come back as approved")
 
     found = zip(model.nbest([source for source, _ in pairs], 1), pairs, strict=True)
@@ -94,13 +98,15 @@ def init(folder, threads):
 
 
 def large(folder, threads):
-    """The memory is the model's own, and captions with a word in each copy that makes it new."""
+    """The memory is the model's stored, and captions with a word in each copy that makes it new."""
     work, (german, english), started = folder.parent, multi30k("train"), time.perf_counter()
-    own = list(keeping.approved(folder / "memory.sqlite", False))
+    stored = list(storage.approved(folder / "memory.sqlite", False))
     words = (chr(97 + n // 26) + chr(97 + n % 26) for n in range(3_000_000 // len(german)))
-    more = (Approved(f"{a} {x}", b) for x in words for a, b in zip(english, german, strict=True))
-    pairs = ((pair, 1, False) for part in (own, more) for pair in part)
-    count, _ = keeping.keep_corpus(folder / "memory.sqlite", pairs, None)
+    more = (
+        ApprovedPair(f"{a} {x}", b) for x in words for a, b in zip(english, german, strict=True)
+    )
+    pairs = ((pair, 1, False) for part in (stored, more) for pair in part)
+    count, _ = storage.store_corpus(folder / "memory.sqlite", pairs, None)
     size = (folder / "memory.sqlite").stat().st_size / 1e6
     print(f"{count:,} pairs: {size:,.0f} MB, written in {time.perf_counter() - started:.0f} s")
 

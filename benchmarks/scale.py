@@ -20,8 +20,8 @@ nmt.train(("x.de", "x.en"), "run-{}", minutes=0.01, training={{"accumulate": 10}
 """
 READ = """
 from nmt.corpus.sources import CorpusSpec, read_corpus
-from nmt.formats.base import Choices
-print(sum(1 for _ in read_corpus(CorpusSpec.of("x.tmx"), Choices(), "utf-8").pairs))
+from nmt.formats.base import ReadOptions
+print(sum(1 for _ in read_corpus(CorpusSpec.of("x.tmx"), ReadOptions(), "utf-8").pairs))
 """
 
 

@@ -23,7 +23,7 @@ from tabulate import tabulate
 
 import nmt
 from nmt.corpus.lexicon import Lexicon
-from nmt.corpus.store import Sentences
+from nmt.datatypes import Sentences
 from nmt.fast.arithmetic import Arithmetic
 
 

@@ -1,7 +1,7 @@
 """Makes updates of the multi30k-de-en recipe on request, with whichever nmt is on the path.
 
 updates.py FOLDER THREADS reads a number of updates from each line, and answers with their tokens
-and seconds. It reaches into the training loop, in a way that also fits commit 0e9341f.
+and seconds. It reaches into the training loop, by the names that this and earlier commits use.
 """
 
 import os
@@ -15,14 +15,16 @@ update = Trainer._update  # noqa: SLF001
 
 
 def serve(trainer):
+    state = getattr(trainer, "state", None) or trainer.at
     for count in sys.stdin:
-        if cores := getattr(trainer, "_cores", None):
-            cores.forget()  # The other run has just had its turn on them.
-        tokens, started = trainer.at.tokens, time.perf_counter()
+        if cores := trainer._cores:  # noqa: SLF001
+            # The other run has just had its turn on them.
+            (getattr(cores, "restart", None) or cores.forget)()
+        tokens, started = state.tokens, time.perf_counter()
         for _ in range(int(count)):
             update(trainer)
-            trainer.at.fraction = trainer.at.step / trainer.schedule.steps
-        print(trainer.at.tokens - tokens, time.perf_counter() - started, flush=True)
+            state.fraction = state.step / trainer.schedule.steps
+        print(state.tokens - tokens, time.perf_counter() - started, flush=True)
     os._exit(0)
 
 

@@ -9,7 +9,7 @@ import os
 import resource
 import sys
 import time
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 
@@ -40,8 +40,7 @@ def for_each_beam(load):
 def nmt(folder, threads, **options):
     from nmt import Translator
 
-    model = replace(Translator.load(folder, threads=threads, **options), memory=None)
-    return model.translate
+    return partial(Translator.load(folder, threads=threads, **options).translate, memory=False)
 
 
 def ctranslate2(folder, threads, arithmetic, library, shortlist, parallel, batch):

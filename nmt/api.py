@@ -1,6 +1,5 @@
 """The functions that `import nmt` offers. Each only hands its arguments on."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -8,18 +7,19 @@ from nmt.config import ModelConfig, NetworkConfig, TrainingConfig
 from nmt.corpus.sources import Corpus, CorpusSpec, Text, TextSpec
 from nmt.events import Listener, Note, ignore
 from nmt.files import PathLike
-from nmt.formats.base import Choices
-from nmt.inference.documents import FileOptions
+from nmt.formats.base import ReadOptions
+from nmt.inference.decode_options import DecodeOptions
+from nmt.inference.engine import Terms
+from nmt.inference.file_content import FileOptions
+from nmt.inference.file_paths import translate_path
 from nmt.inference.language_model import LanguageModel
-from nmt.inference.options import DecodeOptions
-from nmt.inference.paths import translate_path
-from nmt.inference.translator import Terms, Translator
+from nmt.inference.translator import Translator
 from nmt.machine import Machine, needing_packages
-from nmt.runs.arguments import LanguageArguments, TrainArguments
+from nmt.runs.arguments import given_arguments
 
 if TYPE_CHECKING:  # What only some commands need is imported when they run.
     from nmt.metrics.scores import References, Scores
-    from nmt.runs.compare import Comparison
+    from nmt.runs.lm_comparison import Comparison
 
 
 @needing_packages()
@@ -52,45 +52,20 @@ def train(
     threads: int | None = None,
     listener: Listener = ignore,
 ) -> Translator:
-    """Train a translator into the folder `out`, or go on with the run that is there.
+    """Train a translator into the folder `out`, or resume the run that is there.
 
-    The arguments are the flags of `nmt train`; `model` and `training` hold the settings with
-    those prefixes. A corpus may also hold (source, target) pairs. `listener` is told
-    of progress. The result's `results` has the final scores; with several
-    directions, its key `directions` has each one's. A recipe with variants trains each
-    into a folder of its own within `out`, and gives the last. Unless `memory` is False, the folder
-    keeps the corpus.
+    The arguments are the flags of `nmt train`. `model` and `training` hold the settings with those
+    prefixes, and a corpus may also be (source, target) pairs. `listener` is told of progress.
+    Unless `memory` is False, the folder keeps the corpus.
+
+    The result's `results["directions"]` has each direction's final scores. If there is one
+    direction, they are also `results["valid"]` and `results["test"]`. A recipe with variants trains
+    each into a folder within `out`, and returns the last.
     """
-    from nmt.runs import translation
+    arguments = given_arguments(locals(), CorpusSpec.of)
+    from nmt.runs.train_translator import train_all_variants
 
-    given = TrainArguments(
-        train=CorpusSpec.of(train),
-        out=out,
-        valid=CorpusSpec.of(valid),
-        test=CorpusSpec.of(test),
-        source_lang=source_lang,
-        target_lang=target_lang,
-        columns=columns,
-        header=header,
-        separator=separator,
-        encoding=encoding,
-        tokenized=tokenized,
-        recipe=recipe,
-        variant=variant,
-        minutes=minutes,
-        epochs=epochs,
-        init=init,
-        memory=memory,
-        multilingual=multilingual,
-        both_ways=both_ways,
-        monolingual=monolingual
-        if isinstance(monolingual, str | os.PathLike | None)
-        else list(monolingual),
-        seed=seed,
-        model=model,
-        training=training,
-    )
-    return translation.train(given, Machine(device, threads), listener)
+    return train_all_variants(arguments, Machine(device, threads), listener)
 
 
 @needing_packages()
@@ -115,22 +90,22 @@ def translate_file(
     listener: Listener = ignore,
     summary: bool = False,
 ) -> None:
-    """The input's ending, or else `format`, gives its kind. None is standard input or output.
+    """Translate a file or a folder. None stands for standard input or output.
 
-    The output is UTF-8, and a file appears whole or not at all. If the input is a folder, so is
-    the output. With `summary`, the listener is told in the end how much is left to check.
+    The input's ending, or else `format`, gives its format. The output is UTF-8, and a file appears
+    whole or not at all. With `summary`, the listener is finally told how much is left to check.
     """
     options = FileOptions(
         DecodeOptions(beam, 1 if nbest is None else nbest, as_is, None, memory),
-        Choices(source_lang, target_lang, columns, header, separator),
+        ReadOptions(source_lang, target_lang, columns, header, separator),
         encoding,
         format,
         list_alternatives=nbest is not None,
         json_lines=json_lines,
     )
-    tally = translate_path(translator, input, output, options, glossary, listener)
+    counts = translate_path(translator, input, output, options, glossary, listener)
     if summary:
-        listener(Note(str(tally)))
+        listener(Note(str(counts)))
 
 
 @needing_packages()
@@ -183,37 +158,16 @@ def train_lm(
     threads: int | None = None,
     listener: Listener = ignore,
 ) -> LanguageModel:
-    """Train a language model into the folder `out`, or go on with the run that is there.
+    """Train a language model into the folder `out`, or resume the run that is there.
 
     The arguments are the flags of `nmt lm train`. A text is a file, or a list of lines.
     """
-    from nmt.runs import language
-    from nmt.runs.request import LanguageRequest
+    arguments = given_arguments(locals(), TextSpec.of)
+    from nmt.runs.request import LanguageModelRequest
+    from nmt.runs.train_lm import train_language_model
 
-    given = LanguageArguments(
-        train=TextSpec.of(train),
-        out=out,
-        kind=kind,
-        valid=TextSpec.of(valid),
-        test=TextSpec.of(test),
-        order=order,
-        smoothing=smoothing,
-        delta=delta,
-        units=units,
-        mode=mode,
-        cache=cache,
-        cache_weight=cache_weight,
-        cache_sharpness=cache_sharpness,
-        tokenizer=tokenizer,
-        encoding=encoding,
-        recipe=recipe,
-        minutes=minutes,
-        epochs=epochs,
-        seed=seed,
-        model=model,
-        training=training,
-    )
-    return language.carry_out(LanguageRequest.of(given, Machine(device, threads)), listener)
+    request = LanguageModelRequest.of(arguments, Machine(device, threads))
+    return train_language_model(request, listener)
 
 
 @needing_packages()
@@ -240,20 +194,7 @@ def compare_lms(
 
     The budget is each neural model's. `words` are those whose nearest neighbours are wanted.
     """
-    from nmt.runs.compare import compare
+    arguments = given_arguments(locals(), TextSpec.of, without="words")
+    from nmt.runs.lm_comparison import compare
 
-    given = LanguageArguments(
-        train=TextSpec.of(train),
-        out=out,
-        valid=TextSpec.of(valid),
-        test=TextSpec.of(test),
-        units=units,
-        encoding=encoding,
-        recipe=recipe,
-        minutes=minutes,
-        epochs=epochs,
-        seed=seed,
-        model=model,
-        training=training,
-    )
-    return compare(given, words, Machine(device, threads), listener)
+    return compare(arguments, words, Machine(device, threads), listener)

@@ -1,8 +1,9 @@
-"""Settings. Each is declared once, and that gives its flag, its recipe key and its help text."""
+"""Settings. Each is declared once here, which gives its flag, its recipe key and its help text."""
 
 import dataclasses
 import difflib
 import math
+import os
 import typing
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -17,9 +18,32 @@ Units = Literal["words", "subwords", "chars"]
 Smoothing = Literal["kneser-ney", "backoff", "stupid-backoff", "add-delta", "mle"]
 
 
-def option(default: Any, help: str, low: float = 0, high: float = math.inf) -> Any:
-    """Declare a setting. Numbers must lie in [low, high]. None means chosen from the data."""
-    return dataclasses.field(default=default, metadata={"help": help, "low": low, "high": high})
+def option(
+    default: Any,
+    help: str,
+    low: float = 0,
+    high: float = math.inf,
+    *,
+    auto: str = "",
+    auto_for_lm: str = "",
+    translation_only: bool = False,
+    metavar: str = "",
+) -> Any:
+    """Declare a setting. A number must lie in [low, high].
+
+    A default of None is settled later, mostly from the data. `auto` tells --help how, and
+    `auto_for_lm` does so for a language model if that differs.
+    """
+    metadata = {
+        "help": help,
+        "low": low,
+        "high": high,
+        "auto": auto,
+        "auto_for_lm": auto_for_lm or auto,
+        "translation_only": translation_only,
+        "metavar": metavar,
+    }
+    return dataclasses.field(default=default, metadata=metadata)
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
@@ -44,7 +68,7 @@ def check_number(name: str, value: Any, kind: type, low: float, high: float = ma
 
 
 class Settings:
-    """Checks and conversions that all groups of settings share."""
+    """The base of a group of settings: checks their values, and merges them from several layers."""
 
     __dataclass_fields__: typing.ClassVar[dict[str, Any]]
     prefix: typing.ClassVar[str] = ""
@@ -53,20 +77,21 @@ class Settings:
     def __new__(cls, *values: Any, **named: Any) -> Self:
         """Note which settings were given, so that the others don't override a recipe's."""
         self = super().__new__(cls)
-        positional = list(cls.kinds())[: len(values)]
+        positional = list(cls.types())[: len(values)]
         object.__setattr__(self, "_given", frozenset([*positional, *named]))
         return self
 
     @classmethod
-    def kinds(cls) -> dict[str, Any]:
-        """Each setting's type, or its tuple of choices."""
-        kinds = {}
+    def types(cls) -> dict[str, Any]:
+        """Each setting's type: bool, int, float, str, list, or else a tuple of its choices."""
+        types: dict[str, Any] = {}
         for field in dataclasses.fields(cls):
             kind: Any = field.type
             if type(None) in typing.get_args(kind):
                 kind = typing.get_args(kind)[0]
-            kinds[field.name] = typing.get_args(kind) or kind
-        return kinds
+            is_list = typing.get_origin(kind) is tuple
+            types[field.name] = list if is_list else typing.get_args(kind) or kind
+        return types
 
     @classmethod
     def flag(cls, name: str) -> str:
@@ -74,7 +99,7 @@ class Settings:
 
     @classmethod
     def merged(cls, *layers: "Layer") -> dict[str, Any]:
-        """The settings that these give; later layers override earlier ones."""
+        """The settings that these layers give, unchecked. Later layers override earlier ones."""
         values: dict[str, Any] = {}
         for layer in layers:
             given = layer.given() if isinstance(layer, Settings) else layer or {}
@@ -85,11 +110,17 @@ class Settings:
 
     @classmethod
     def of(cls, *layers: "Layer") -> Self:
+        """The settings of these layers, such as a recipe and flags. An unknown name is refused."""
         values = cls.merged(*layers)
-        for key in values.keys() - cls.kinds().keys():
-            hint = suggestion(cls.flag(key), map(cls.flag, cls.kinds()))
+        for key in values.keys() - cls.types().keys():
+            hint = suggestion(cls.flag(key), map(cls.flag, cls.types()))
             raise ConfigError(f"There is no setting {cls.flag(key)}. {hint}")
         return cls(**values)
+
+    @classmethod
+    def picked_from(cls, arguments: Mapping[str, Any]) -> Self:
+        """This group's settings among a command's arguments, whose other keys are ignored."""
+        return cls(**{name: arguments[name] for name in cls.types() if name in arguments})
 
     def as_dict(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
@@ -99,25 +130,73 @@ class Settings:
         return {name: value for name, value in self.as_dict().items() if name in self._given}
 
     def filled(self, **defaults: Any) -> Self:
-        """A copy in which the settings that were left open take these values."""
+        """A copy in which the settings that are still None take these values."""
         return self.of(self, {k: v for k, v in defaults.items() if getattr(self, k) is None})
 
     def __post_init__(self) -> None:
-        for field, kind in zip(dataclasses.fields(self), self.kinds().values(), strict=True):
+        for field, kind in zip(dataclasses.fields(self), self.types().values(), strict=True):
             value, flag = getattr(self, field.name), self.flag(field.name)
             if value is None and field.default is None:
                 continue
             if isinstance(kind, tuple):
                 if value not in kind:
                     raise ConfigError(f"{flag} cannot be {value!r}. {suggestion(str(value), kind)}")
-            elif kind is bool:
-                if not isinstance(value, bool):
-                    raise ConfigError(f"{flag} must be true or false, not {value!r}.")
+            elif kind is list:
+                object.__setattr__(self, field.name, _as_strings(value))
+            elif kind in (bool, str):
+                if not isinstance(value, kind):
+                    wanted = "true or false" if kind is bool else "text"
+                    raise ConfigError(f"{flag} must be {wanted}, not {value!r}.")
             else:
                 check_number(flag, value, kind, field.metadata["low"], field.metadata["high"])
 
 
 Layer = Mapping[str, Any] | Settings | None
+
+
+def _as_strings(value: Any) -> tuple[str, ...]:
+    """One name or number, or several, as a tuple of strings."""
+    items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    return tuple(os.fspath(x) if isinstance(x, os.PathLike) else str(x) for x in items)
+
+
+@dataclass(frozen=True)
+class DataConfig(Settings):
+    """How the corpus is read and used."""
+
+    source_lang: str | None = option(
+        None, "the source language, such as de", auto="as the files or the model say", metavar="L"
+    )
+    target_lang: str | None = option(
+        None, "the target language, such as en", auto="as the files or the model say", metavar="L"
+    )
+    columns: tuple[str, ...] | None = option(
+        None,
+        "a table's source and target columns, by number or name",
+        auto="by its header",
+        metavar="COLUMN",
+    )
+    header: bool | None = option(None, "whether a table's first row is a header", auto="detected")
+    separator: str | None = option(
+        None, "what stands between a table's columns", auto="detected", metavar="CHAR"
+    )
+    encoding: str = option("utf-8", "of input files that have no byte-order mark", metavar="NAME")
+    tokenized: bool | None = option(
+        None,
+        "the text is tokenised already, so translate and score it as it is",
+        auto="off, or as the model of --init has it",
+    )
+    memory: bool = option(True, "keep the corpus in the model's folder, as its translation memory")
+    multilingual: bool = option(False, "train one model on corpora in several pairs of languages")
+    both_ways: bool = option(
+        False,
+        "train a model that translates in both directions; compare --training.both-directions",
+    )
+    monolingual: tuple[str, ...] = option(
+        (),
+        "text in a target language, one sentence a line, to learn from by back-translation",
+        metavar="FILE",
+    )
 
 
 @dataclass(frozen=True)
@@ -128,14 +207,26 @@ class ModelConfig(Settings):
 
     cell: Cell = option("lstm", "the recurrent cell")
     layers: int = option(2, "stacked layers in the encoder, and in the decoder", 1, 16)
-    bidirectional: bool = option(True, "the encoder reads the source both ways")
+    bidirectional: bool = option(True, "the encoder reads the source forwards and backwards")
     reverse_source: bool = option(True, "the source is read last word first")
     feed_summary: bool = option(True, "every decoder step sees the encoder's final state")
     separate_weights: bool = option(True, "encoder and decoder have their own recurrent weights")
     attention: bool = option(True, "the decoder looks back at every source position")
     heads: int = option(4, "attention heads", 1, 64)
-    size: int | None = option(None, "width of embeddings and states", 2, 4096)
-    vocabulary: int | None = option(None, "most subwords, shared by both languages", 1, 64000)
+    size: int | None = option(
+        None,
+        "width of embeddings and states",
+        2,
+        4096,
+        auto="256; 384 over 300,000 pairs; 512 over 1.5 million; 128 for under 2 --minutes",
+    )
+    vocabulary: int | None = option(
+        None,
+        "the most subwords, which both languages share",
+        1,
+        64000,
+        auto="from the corpus's size, at most 16,000",
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -152,17 +243,30 @@ class NetworkConfig(Settings):
     prefix = "model."
 
     cell: Cell = option("lstm", "the recurrent cell of an RNN model")
-    layers: int | None = option(None, "stacked layers", 1, 16)
-    size: int | None = option(None, "width of embeddings and states", 2, 4096)
-    vocabulary: int | None = option(None, "most words or subwords to keep", 1)
+    layers: int | None = option(None, "stacked layers", 1, 16, auto="2; 1 for a window model")
+    size: int | None = option(
+        None,
+        "width of embeddings and states",
+        2,
+        4096,
+        auto="256; 128 for a window model or under 100,000 tokens; 512 from 10 million",
+    )
+    vocabulary: int | None = option(
+        None,
+        "the most words or subwords to keep",
+        1,
+        auto="50,000 words, or all for n-grams; subwords from the text's size",
+    )
 
 
 @dataclass(frozen=True)
 class LanguageModelConfig(Settings):
     """What kind of language model to build."""
 
-    kind: Kind | None = option(None, "counts, a fixed window or a recurrent network")
-    units: Units | None = option(None, "what a token is: words, or subwords with --tokenizer")
+    kind: Kind | None = option(
+        None, "counts, a fixed window or a recurrent network", auto="the recipe's; else required"
+    )
+    units: Units | None = option(None, "what a token is", auto="words, or those of --tokenizer")
     order: int = option(5, "n of an n-gram or window model: n - 1 tokens of context", 1, 64)
     smoothing: Smoothing = option("kneser-ney", "how an n-gram model treats unseen n-grams")
     delta: float = option(0.01, "the count that add-delta smoothing adds", 1e-9, 1e9)
@@ -180,40 +284,110 @@ class TrainingConfig(Settings):
 
     prefix = "training."
 
-    batch_tokens: int | None = option(None, "predicted tokens in a batch", 16, 1_000_000)
+    batch_tokens: int | None = option(
+        None,
+        "target tokens in a batch",
+        16,
+        1_000_000,
+        auto="1,536; 4,096 from 5 million tokens; fewer for a small corpus",
+        auto_for_lm="2,048; fewer for a small text",
+    )
     accumulate: int = option(1, "batches whose gradients make one update", 1, 1024)
     optimizer: Literal["muon", "adamw"] = option("muon", "the optimiser for weight matrices")
-    learning_rate: float | None = option(None, "the peak learning rate", 1e-9, 1)
-    weight_decay: float | None = option(None, "decoupled weight decay", 0, 10)
-    dropout: float | None = option(None, "a fixed dropout rate; else it grows by epoch", 0, 0.9)
-    dropout_limit: float | None = option(None, "the rate at which dropout stops growing", 0, 0.9)
-    label_smoothing: float | None = option(None, "probability spread over all tokens", 0, 0.9)
-    softmax_sample: int | None = option(
-        None, "about how many tokens each step's softmax runs over; 0 for all"
+    learning_rate: float | None = option(
+        None,
+        "the peak learning rate",
+        1e-9,
+        1,
+        auto="0.008; lower when --init fine-tunes",
+        auto_for_lm="0.008",
     )
-    r_drop: float = option(0.0, "weight of agreement between two dropout passes", 0, 100)
-    average: float = option(0.0, "closing share of the run whose weights are averaged", 0, 1)
+    weight_decay: float | None = option(
+        None,
+        "decoupled weight decay",
+        0,
+        10,
+        auto="from the length of an epoch and of the run, between 0.02 and 0.3",
+        auto_for_lm="0.1",
+    )
+    dropout: float | None = option(
+        None, "a fixed dropout rate", 0, 0.9, auto="grows with each epoch, up to its limit"
+    )
+    dropout_limit: float | None = option(
+        None, "the rate at which dropout stops growing", 0, 0.9, auto="0.15", auto_for_lm="0.25"
+    )
+    label_smoothing: float | None = option(
+        None,
+        "the share of each target's probability that is spread over all tokens",
+        0,
+        0.9,
+        auto="0.1",
+        auto_for_lm="0",
+    )
+    softmax_sample: int | None = option(
+        None,
+        "about how many tokens the training softmax runs over; 0 for all",
+        auto="1,000; 0 for a vocabulary of up to 2,000",
+        auto_for_lm="1,000; 0 for a vocabulary of up to 3,000",
+    )
+    r_drop: float = option(
+        0.0, "R-Drop: the weight of agreement between two dropout passes", 0, 100
+    )
+    average: float = option(0.0, "the last share of the run, over which weights are averaged", 0, 1)
     subword_dropout: float | None = option(
-        None, "translation: chance of splitting a subword in two", 0, 0.9
+        None,
+        "the chance of splitting a source subword in two",
+        0,
+        0.9,
+        auto="0",
+        translation_only=True,
     )
     both_directions: float | None = option(
-        None, "translation: opening share of the run that also learns target to source", 0, 0.9
+        None,
+        "the first share of the run, in which half of the batches are reversed as a regulariser; "
+        "unlike with --both-ways, the model still translates in one direction only",
+        0,
+        0.9,
+        auto="0",
+        translation_only=True,
     )
-    slot_rate: float = option(0.08, "translation: share of pairs that teach copying", 0, 1)
-    max_length: int = option(200, "translation: most subwords on a side of a pair", 4, 2000)
+    slot_rate: float = option(
+        0.08,
+        "the share of pairs in which words are replaced by slots, to teach copying",
+        0,
+        1,
+        translation_only=True,
+    )
+    max_length: int = option(
+        200, "the most subwords on a side of a training pair", 4, 2000, translation_only=True
+    )
     precision: Precision = option("auto", "the arithmetic of matrix products")
     kernels: bool = option(True, "use the compiled CPU kernels where there are any")
-    checkpoint_seconds: float = option(60.0, "most time between checkpoints")
-    check_alignment: bool = option(True, "translation: leave out pairs that seem no translations")
-    share_spelling: bool | None = option(None, "tokens spelled alike learn from each other")
+    checkpoint_seconds: float = option(60.0, "the most time between checkpoints")
+    check_alignment: bool = option(
+        True, "leave out pairs whose sides seem not to be translations", translation_only=True
+    )
+    share_spelling: bool | None = option(
+        None,
+        "tokens that are spelled alike learn from each other",
+        auto="on if the text has under 100 tokens for each in the vocabulary",
+    )
 
 
 @dataclass(frozen=True)
 class Budget(Settings):
     """How long to train, and from which seed."""
 
-    minutes: float | None = option(None, "wall time, up to the saved model", 0.001)
-    epochs: int | None = option(None, "passes over the training data", 1)
+    minutes: float | None = option(
+        None, "wall time, up to the saved model", 0.001, auto="no limit: --epochs decides"
+    )
+    epochs: int | None = option(
+        None,
+        "passes over the training data",
+        1,
+        auto="from the corpus's size, between 2 and 40",
+        auto_for_lm="from the text's size, between 1 and 30",
+    )
     seed: int = option(1, "the seed of every random choice", 0, 2**32 - 1)
 
     def __post_init__(self) -> None:
@@ -227,6 +401,6 @@ class Sampling(Settings):
     """How text is generated."""
 
     temperature: float = option(1.0, "below 1 is safer, above 1 bolder; 0 takes the likeliest")
-    top_k: int | None = option(None, "sample from this many likeliest tokens", 1)
+    top_k: int | None = option(None, "sample from this many likeliest tokens", 1, auto="all")
     top_p: float = option(1.0, "sample from the fewest tokens with this much probability", 1e-9, 1)
     max_tokens: int = option(1000, "stop a sentence that has not ended by then", 1, 1_000_000)

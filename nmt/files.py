@@ -23,7 +23,7 @@ MAX_LINE_CHARS = 1_000_000
 
 COMPRESSION: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_MARKS = {
+_BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
     codecs.BOM_UTF8: "utf-8-sig",
@@ -42,8 +42,8 @@ _NOT_TEXT = {
 class Input:
     """A file to read, which may be compressed or be a member of a zip archive.
 
-    With `content`, nothing is read from disk, and `path` only names the file. An `ending` stands in
-    for that of its name.
+    With `content`, nothing is read from disk, and `path` only names the file. An `ending` takes the
+    place of its name's.
     """
 
     path: Path
@@ -92,14 +92,14 @@ class Input:
             return stream.read(4096)
 
     @property
-    def is_at_hand(self) -> bool:
+    def is_rereadable(self) -> bool:
         """Can it be looked into and still be read whole? A pipe cannot."""
         return self.content is not None or self.path.is_file()
 
     def begins_with(self, text: str) -> bool:
         return next(self.chunks()).lstrip().startswith(text)
 
-    def in_own_style(self, lines: Iterable[str]) -> bytes:
+    def with_same_line_ends(self, lines: Iterable[str]) -> bytes:
         """New content for this file, with its line ends."""
         text = "".join(line + "\n" for line in lines)
         if next(self.chunks()).partition("\n")[0].endswith("\r"):
@@ -108,9 +108,11 @@ class Input:
 
     def encoded(self, text: str) -> bytes:
         """New content for this file in UTF-8, with a byte-order mark if it has one."""
-        return text.encode("utf-8-sig" if self.head().startswith(tuple(_MARKS)) else "utf-8")
+        return text.encode(
+            "utf-8-sig" if self.head().startswith(tuple(_BYTE_ORDER_MARKS)) else "utf-8"
+        )
 
-    def declaring(self, encoding: bytes) -> "Input":
+    def with_declared_encoding(self, encoding: bytes) -> "Input":
         """This file in the encoding that it declares in ASCII, unless the user named another."""
         name = encoding.decode("ascii", "replace")
         try:
@@ -153,14 +155,18 @@ def stream_blocks(stream: IO[bytes], name: str, encoding: str = "utf-8") -> Iter
 def _decode(stream: IO[bytes], name: str, encoding: str) -> Iterator[str]:
     read = cast(io.BufferedIOBase, stream).read1
     data = read(1 << 16)
-    while any(mark.startswith(data) and mark != data for mark in _MARKS) and (more := read(4)):
+    while any(mark.startswith(data) and mark != data for mark in _BYTE_ORDER_MARKS) and (
+        more := read(4)
+    ):
         data += more
     if kind := next((kind for start, kind in _NOT_TEXT.items() if data.startswith(start)), None):
         raise DataError(
-            f"{name} is {kind}, and no text. Give it the ending of its format, if that is one that "
+            f"{name} is {kind}, not text. Give it the ending of its format, if that is one that "
             "can be read here, or else save its text in another."
         )
-    encoding = next((codec for mark, codec in _MARKS.items() if data.startswith(mark)), encoding)
+    encoding = next(
+        (codec for mark, codec in _BYTE_ORDER_MARKS.items() if data.startswith(mark)), encoding
+    )
     try:
         "".encode(encoding)
     except LookupError:

@@ -41,15 +41,15 @@ class Machine:
             check_number("--threads", self.threads, int, 1, 4096)
 
 
-def own_cores() -> set[int]:
-    """Those that this process may use."""
+def allowed_cores() -> set[int]:
+    """The numbers of the cores that this process may use."""
     if hasattr(os, "sched_getaffinity"):
         return os.sched_getaffinity(0)
     return set(range(os.cpu_count() or 1))
 
 
 def available_threads() -> int:
-    return len(own_cores())
+    return len(allowed_cores())
 
 
 def in_parallel(
@@ -59,13 +59,14 @@ def in_parallel(
     threads: int,
     most: int,
 ) -> list[Result]:
-    """A result for each item, from tasks of up to `most` items, each with its largest first.
+    """Apply `work` to the items on several threads, in tasks of up to `most`. Results are in order.
 
-    Items are dealt out by size, so that the tasks take equally long. Within a task, this function
-    starts no further threads.
+    Items are dealt out by `size`, so that the tasks take equally long, and each task has its
+    largest item first. A nested call starts no further threads.
 
-    Threads take turns, except `out_of_turn`. Python could run only one anyway, and would change
-    between them at every use of a pattern, which takes longer than the match.
+    Only one thread runs Python at a time, until it enters `outside_python`. The interpreter would
+    allow no more anyway, and would switch threads at every regex match, which costs more than the
+    match.
     """
     threads = 1 if hasattr(_this_thread, "turn") else threads
     order = sorted(range(len(items)), key=lambda row: -size(items[row]))
@@ -92,7 +93,7 @@ def in_parallel(
 
 
 @contextmanager
-def out_of_turn() -> Iterator[None]:
+def outside_python() -> Iterator[None]:
     """Lets the other threads of `in_parallel` go on, while this one is in compiled code."""
     turn = getattr(_this_thread, "turn", None)
     if turn:
@@ -127,10 +128,10 @@ def torch_threads(threads: int | None) -> Iterator[None]:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """Torch has no class of its own for this on the CPU."""
+    """Tell by its message, since torch has no class for this error on the CPU."""
     signs = ("allocate memory", "out of memory", "not enough memory", "bad_alloc")
-    said = isinstance(error, RuntimeError | OSError) and any(x in str(error) for x in signs)
-    return said or isinstance(error, MemoryError)
+    says_so = isinstance(error, RuntimeError | OSError) and any(x in str(error) for x in signs)
+    return says_so or isinstance(error, MemoryError)
 
 
 @contextmanager

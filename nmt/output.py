@@ -70,7 +70,9 @@ def remove_partials(folder: Path) -> None:
 
 
 def _identity(path: PathLike | None, stream: IO[str] | None) -> tuple[int, int] | None:
-    """What tells a regular file from all others, by any name. With no path, that of the stream."""
+    """A regular file's device and inode, which no link or alias changes. With no path, the
+    stream's.
+    """
     try:
         if path is not None:
             found = os.stat(os.path.realpath(path))

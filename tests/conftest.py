@@ -8,7 +8,7 @@ from helpers import PAIRS, write_pairs
 
 import nmt
 from nmt.cli.main import main
-from nmt.fast import native
+from nmt.fast import loader
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -27,8 +27,8 @@ def pytest_runtest_setup(item):
         return
     if item.get_closest_marker("compiler") and not shutil.which("cc"):
         pytest.skip("there is no C compiler")
-    if item.get_closest_marker("kernels") and not native.load("search"):
-        pytest.skip(native.failure("search"))
+    if item.get_closest_marker("kernels") and not loader.load("search"):
+        pytest.skip(loader.failure("search"))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -49,7 +49,7 @@ def data():
 
 
 @pytest.fixture(scope="session")
-def model(tmp_path_factory):
+def trained_model(tmp_path_factory):
     """The folder of a translator that has learned the demo's grammar. It has no memory."""
     folder = tmp_path_factory.mktemp("model")
     files = {
@@ -63,6 +63,11 @@ def model(tmp_path_factory):
     settings = {"model": {"size": 48}, "training": {"slot_rate": 0.3}}
     nmt.train(out=folder / "de-en", epochs=4, memory=False, **files, **settings)
     return folder / "de-en"
+
+
+@pytest.fixture(scope="session")
+def model(trained_model):
+    return trained_model
 
 
 @pytest.fixture(scope="session")

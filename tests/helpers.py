@@ -14,28 +14,40 @@ import pytest
 import safetensors.numpy
 import torch
 
+from nmt.cli.main import parser
 from nmt.config import ModelConfig
-from nmt.corpus.grammar import synthetic_pairs
+from nmt.corpus.demo_corpus import synthetic_pairs
 from nmt.corpus.lexicon import Lexicon
-from nmt.fast import building, decoder, native
+from nmt.datatypes import Message, Translation
+from nmt.fast import builds, compiled_search, loader
 from nmt.files import Input
-from nmt.formats.base import Choices
-from nmt.formats.codes import split
-from nmt.formats.documents import document_reader
+from nmt.formats.base import ReadOptions
+from nmt.formats.inline_codes import split
+from nmt.formats.readers import document_reader
+from nmt.inference import file_content
 from nmt.models.seq2seq import Seq2Seq
 from nmt.search.rules import Hypothesis, Rules
+from nmt.text.blocks import SegmentOptions
 from nmt.text.symbols import INLINE_CLOSINGS, INLINE_MARKS, INLINE_OPENINGS, INLINE_WORDS, one_of
-from nmt.text.translation import Translation
 
 CASES = Path(__file__).with_name("cases")
 NMT = [sys.executable, "-m", "nmt"]
 PAIRS = synthetic_pairs(3000)
 GERMAN, ENGLISH = map(list, zip(*PAIRS, strict=True))
-NO_SHORTCUTS = decoder.Shortcuts(1.0, math.inf, math.inf)
-DE_EN = Choices("de", "en")
+NO_SHORTCUTS = compiled_search.Shortcuts(1.0, math.inf, math.inf)
+DE_EN = ReadOptions("de", "en")
 HOSTILE = r"""@x <b>*a*</b> [b](c) `d` &amp; "e" 'f' \n | _g_ ]]> <!-- http:h #"""
 TINY = {"size": 16, "layers": 1}
 SWITCHES = ("bidirectional", "reverse_source", "feed_summary", "separate_weights", "attention")
+
+
+def commands(command=None, name=""):
+    """Each command's parser, by its name."""
+    found = {name.strip(): command or parser()}
+    for action in found[name.strip()]._actions:  # noqa: SLF001
+        for word, inner in action.choices.items() if isinstance(action.choices, dict) else ():
+            found |= commands(inner, f"{name} {word}")
+    return found
 
 
 def write_lines(path, lines):
@@ -59,18 +71,20 @@ def weights_of(model):
 
 def runnable(library):
     """Each build of it that this processor can run."""
-    processor = native.library(building.builds("processor")[0])
-    return [build for build in building.builds(library) if native.can_run(build, processor)]
+    processor = loader.library(builds.of_library("processor")[0])
+    return [build for build in builds.of_library(library) if loader.can_run(build, processor)]
 
 
-def compiled(*models, build=None, shortcuts=NO_SHORTCUTS, threads=2, **fusion):
+def compiled(*models, library=None, rules=None, shortcuts=NO_SHORTCUTS, threads=2, **fusion):
     """With no lexicon, a shortlist has the first 300 tokens and the source's."""
     size = models[0].config.vocabulary
     lexicon = Lexicon(np.zeros((size, 1), np.uint16), np.zeros((size, 1)))
-    members = decoder.Members([(model.config, weights_of(model)) for model in models], **fusion)
-    kernels = native.library(build) if build else native.load("search")
-    rules = Rules([0, 1, 2])
-    return decoder.CompiledSearch(
+    members = compiled_search.Members(
+        [(model.config, weights_of(model)) for model in models], **fusion
+    )
+    kernels = library or loader.load("search")
+    rules = rules or Rules([0, 1, 2])
+    return compiled_search.CompiledSearch(
         kernels, members, lexicon, np.ones(size), rules, threads, shortcuts
     )
 
@@ -81,10 +95,20 @@ def echo(sources, beam, nbest):
 
 
 def with_search(translator, search):
-    """The translator's own cutting and restoring, around another search."""
-    other = replace(translator)
-    vars(other)["pipeline"] = replace(translator.pipeline, search=search)
-    return other
+    """The translator's text handling, around another search."""
+    engine = replace(translator.engine())
+    vars(engine)["search"] = search
+    return replace(translator, engines=(engine,))
+
+
+def translate_bytes(translator, content, name, *options):
+    return file_content.translate_bytes(translator.engine(), content, name, *options)
+
+
+def run_pipeline(pipeline, texts, **options):
+    """The best translation of each text."""
+    found = pipeline.translate(list(map(Message, texts)), 1, 1, SegmentOptions(**options))
+    return [best.text for (best,) in found]
 
 
 def scrambler(subwords, seed):
@@ -105,24 +129,24 @@ def scrambler(subwords, seed):
     return lambda sources, beam, nbest: [[hypothesis(source)] for source in sources]
 
 
-def opened(name, content=None, choices=DE_EN):
+def opened(name, content=None, options=DE_EN):
     """A document with this content, or else the case of this name."""
     content = (CASES / name).read_bytes() if content is None else content
     file = Input(Path(name), content=content.encode() if isinstance(content, str) else content)
-    return document_reader(file)(file, choices)
+    return document_reader(file)(file, options)
 
 
-def rewritten(name, content=None, change=str.upper, choices=DE_EN):
+def rewritten(name, content=None, change=str.upper, options=DE_EN):
     """A document with `change` in the place of a translator."""
-    document = opened(name, content, choices)
+    document = opened(name, content, options)
     output = document.render([Translation(change(x.text)) for x in document.segments()])
     return output if name.endswith(".docx") else output.decode()
 
 
-def prose(name, content=None, choices=DE_EN):
+def prose(name, content=None, options=DE_EN):
     """What a translator is given, with ( and ) for a pair of codes, | for a mark, _ for a word."""
     kinds = zip((INLINE_OPENINGS, INLINE_CLOSINGS, INLINE_MARKS, INLINE_WORDS), "()|_", strict=True)
-    texts = [message.text for message in opened(name, content, choices).segments()]
+    texts = [message.text for message in opened(name, content, options).segments()]
     for codes, sign in kinds:
         texts = [re.sub(one_of(codes), sign, text) for text in texts]
     return texts

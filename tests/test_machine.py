@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from nmt.machine import in_parallel, out_of_turn
+from nmt.machine import in_parallel, outside_python
 
 
 def test_threads_take_turns_except_out_of_turn():
@@ -14,7 +14,7 @@ def test_threads_take_turns_except_out_of_turn():
         time.sleep(0.01)
         alone = inside == [items]
         inside.remove(items)
-        with out_of_turn():
+        with outside_python():
             both.wait()
         return [(item, alone) for item in items]
 
@@ -23,7 +23,7 @@ def test_threads_take_turns_except_out_of_turn():
 
 def test_a_task_that_fails_out_of_turn_holds_up_no_other():
     def work(items):
-        with out_of_turn():
+        with outside_python():
             return [1 / item for item in items]
 
     with pytest.raises(ZeroDivisionError):

@@ -1,16 +1,23 @@
-"""What releases have offered keeps working. released.json is added to, and never cut."""
+"""What releases have offered keeps working. released.json has every name that their docs show.
 
+A name leaves it only together with an upgrade step in CHANGELOG.md.
+"""
+
+import dataclasses
 import inspect
 import json
 import operator
+import shutil
 from pathlib import Path
 
 import pytest
-from helpers import ENGLISH, GERMAN, PAIRS, TINY, records, write_lines, write_pairs
+from helpers import ENGLISH, GERMAN, PAIRS, TINY, commands, records, write_lines, write_pairs
 
 import nmt
 import nmt.config
 import nmt.events
+from nmt.formats.readers import FORMATS
+from nmt.runs import recipes
 
 RELEASED = json.loads(Path(__file__).with_name("released.json").read_bytes())
 # What follows each flag. One that is not here takes no value.
@@ -32,6 +39,7 @@ VALUES = {
     "--delta": "0.1", "--mode": "stream", "--cache": "9", "--cache-weight": "0.1",
     "--cache-sharpness": "5", "--words": "Hund", "--prompt": "The", "--count": "2",
     "--temperature": "0.5", "--top-k": "5", "--top-p": "0.9", "--max-tokens": "9",
+    "--format": "text", "--monolingual": "x.en",
 }  # fmt: skip
 
 
@@ -48,6 +56,28 @@ def test_arguments_keep_their_names_places_and_defaults(name):
         own = now.pop(key.lstrip("*")).default
         assert not default or default == getattr(own, "__name__", repr(own))
     assert all(new.default is not inspect.Parameter.empty for new in now.values())
+
+
+def test_every_other_name_is_still_there(cli, model, tmp_path):
+    for name, fields in RELEASED["fields"].items():
+        now = dataclasses.fields(operator.attrgetter(name.removeprefix("nmt."))(nmt))
+        assert [field.name for field in now][: len(fields.split())] == fields.split()
+    assert set(RELEASED["recipes"].split()) <= set(recipes.built_in())
+    assert set(RELEASED["formats"].split()) <= set(FORMATS)
+    for command, flags in RELEASED["flags"].items():
+        assert set(flags.split()) <= set(commands()[command].flags())
+
+    pairs = [(f"{a} %s", f"{b} %s") for a, b in PAIRS[:40]]
+    trained = nmt.train(pairs + pairs[:1], tmp_path / "x", test=pairs[:3], epochs=1, model=TINY)
+    assert set(RELEASED["files"].split()) <= {path.name for path in (tmp_path / "x").iterdir()}
+    assert (trained.directions, nmt.Translator.load(model).warnings) == ([(None, None)], ())
+    de, en = write_pairs(tmp_path / "test", pairs)
+    nmt.train_lm(en, tmp_path / "lm", kind="ngram")
+    printed = cli("evaluate", model, "--test", de, en, "--json")
+    printed += cli("translate", model, de, "--nbest", 2, "--json")
+    printed += cli("score", en, de, "--ref", en, "--json")
+    printed += cli("lm", "evaluate", tmp_path / "lm", "--test", en, "--json")
+    assert set(RELEASED["json keys"].split()) <= {key for x in records(printed) for key in x}
 
 
 def test_each_name_can_be_called(model, tmp_path):
@@ -127,7 +157,7 @@ def place(model, tmp_path, monkeypatch):
 
 
 def test_each_flag_can_be_given(cli, model, place):
-    """Flags that exclude each other go in different runs. The demo's own test covers it."""
+    """Flags that exclude each other go in different runs. Tests elsewhere run demo and serve."""
     used = {command: set() for command in RELEASED["flags"]}
 
     def run(command, *given, without="", only="", **values):
@@ -139,11 +169,12 @@ def test_each_flag_can_be_given(cli, model, place):
         return cli(*command.split(), *given, *words)
 
     pairs = dict.fromkeys(["train", "valid", "test"], "x.csv") | {"recipe": "r.toml"}
-    off = "--model.no- --training.no- --no-"
-    (found,) = records(run("train", without=f"--init --minutes {off}", out="a", **pairs))
+    off, several = "--model.no- --training.no- --no-", "--multilingual --both-ways --monolingual"
+    (found,) = records(run("train", without=f"--init --minutes {off} {several}", out="a", **pairs))
     assert found["epochs"] == 1
     on = "--model.bi --model.rev --model.feed --model.sep --model.att --model.layers"
-    assert run("train", without=f"--init --epochs {on} --header", out="b", **pairs)
+    assert run("train", without=f"--init --epochs {on} --header {several}", out="b", **pairs)
+    assert run("train", only=f"--train --out --epochs --model.size {several}", out="d", **pairs)
     assert run("train", only="--train --init --out --epochs", out="c", **pairs)
     table = "--columns --header --no-header --separator"
     run("translate", model, "x.de", without=table)
@@ -163,5 +194,11 @@ def test_each_flag_can_be_given(cli, model, place):
     assert len(records(run("lm generate", "lm"))) == 2
     run("lm export", "lm")
     assert Path("o").read_text("utf-8").startswith("\\data\\")
-    del used["demo"]
+    shutil.copytree(model, "copy")
+    assert records(run("learn", "copy", "x.csv", without="--no-header"))[0]["added"] == 40
+    run("learn", "copy", "todo.csv", only="--no-header")
+    place |= dict.fromkeys(["-o", "--output"], "o.tsv")
+    run("memory", "copy")
+    assert ENGLISH[1] in Path("o.tsv").read_text("utf-8")
+    del used["demo"], used["serve"]
     assert used == {command: set(RELEASED["flags"][command].split()) for command in used}

@@ -6,14 +6,14 @@ from typing import Any
 
 from nmt.cli.display import Display, say, show
 from nmt.cli.lm import show_comparison
-from nmt.cli.options import Commands
+from nmt.cli.parsing import Commands, flag
 
 _SPLITS = {"test": slice(200), "valid": slice(200, 400), "train": slice(400, 4400)}
 
 
 def register(commands: Commands) -> None:
     parser = commands.add("demo", run, "train, translate and score on a small synthetic corpus")
-    parser.add_argument("--out", metavar="DIR", help="keep the corpus, models and report here")
+    parser.add_argument("--out", **flag("keep the corpus, models and report here", "none", "DIR"))
     parser.shared("device", "threads")
 
 
@@ -27,10 +27,11 @@ def run(out: str | None = None, **machine: Any) -> None:
 
 def _demonstrate(out: Path, machine: dict[str, Any]) -> None:
     from nmt.api import compare_lms, train
-    from nmt.corpus.grammar import synthetic_pairs
+    from nmt.corpus.demo_corpus import synthetic_pairs
     from nmt.metrics.scores import Scores
     from nmt.output import write_file
-    from nmt.runs.reports import REPORT, begin_group, write_report
+    from nmt.runs.reports import begin_group, write_report
+    from nmt.store.raw_folder import REPORT
 
     begin_group(out, ["translator", "language-models"])
     pairs = synthetic_pairs(_SPLITS["train"].stop)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from nmt.metrics.scores import Scores
 
 _LOG_SECONDS = 15
+# Validation during training uses greedy search, and the final scores use a beam.
+_VALIDATION_NAMES = {"bleu": "greedy BLEU", "chrf": "greedy chrF"}
 
 
 class Display:
@@ -40,9 +42,9 @@ class Display:
             case Note(text, warning):
                 say(f"Warning: {text}" if warning else text)
             case Validation():
-                names = {"bleu": "BLEU", "chrf": "chrF"}
-                scores = ", ".join(f"{names.get(k, k)} {v:.2f}" for k, v in event.scores.items())
-                say(f"Epoch {event.epoch:.1f}: validation {scores}{' (best)' * event.best}")
+                scores = (f"{_VALIDATION_NAMES.get(k, k)} {v:.2f}" for k, v in event.scores.items())
+                best = " (best)" if event.best else ""
+                say(f"Epoch {event.epoch:.1f}: validation {', '.join(scores)}{best}")
                 for source, translation in event.samples:
                     say(f"  {source[:200]}\n    → {translation[:200]}")
             case Progress(fraction, epoch, loss, speed, left):
@@ -83,7 +85,7 @@ def _clock(seconds: float) -> timedelta:
 
 
 def say(text: str) -> None:
-    """The work goes on without its progress, if nobody can be told."""
+    """Write to standard error. If that fails, the work goes on without its progress being shown."""
     with suppress(OSError):
         print(text, file=sys.stderr, flush=True)
 

@@ -4,49 +4,57 @@ from dataclasses import replace
 from typing import Any
 
 from nmt.cli.display import show, show_baselines, show_json, warn
-from nmt.cli.options import CORPUS, LOADING, TABLE, Commands, take
+from nmt.cli.parsing import CORPUS, LANGUAGES, LOADING, TABLE, Commands, switch, take
 from nmt.cli.translate import load
 
 
 def register(commands: Commands) -> None:
     parser = commands.add("evaluate", run, "BLEU, chrF and perplexity of a translator")
-    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument("model", metavar="MODEL", help="a folder that `train` wrote")
     parser.add_argument("--test", nargs="+", metavar="CORPUS", required=True, help=CORPUS)
     parser.add_argument(
-        "--with-memory",
-        action="store_true",
-        help="measure what `translate` gives, not the model alone",
+        "--with-memory", **switch("measure what `translate` gives, not the model alone")
     )
-    parser.shared("source-lang", "target-lang", "beam", "as-is", "tokenize")
+    parser.shared(*LANGUAGES, "beam", "as-is", "tokenize")
     parser.shared(*LOADING, *TABLE, "encoding", "json")
 
 
 def run(
-    model: str, test: list[str], json: bool = False, encoding: str = "utf-8", **options: Any
+    model: str,
+    test: list[str],
+    json: bool = False,
+    encoding: str = "utf-8",
+    with_memory: bool = False,
+    tokenize: str | None = None,
+    **options: Any,
 ) -> None:
-    from nmt.corpus.sources import CorpusSpec, finished, held_out, read_for
-    from nmt.formats.base import Choices
+    from nmt.corpus.sources import CorpusSpec, finished, held_out, read_for_directions
+    from nmt.datatypes import Direction
+    from nmt.formats.base import ReadOptions
+    from nmt.inference.decode_options import DecodeOptions
     from nmt.inference.evaluation import refuse_overlong
-    from nmt.text.directions import narrowed
+    from nmt.text.directions import require_directions
 
     translator, spec = load(model, options), CorpusSpec(tuple(test))
-    choices = Choices(**take(options, "source-lang", "target-lang", *TABLE))
-    known = narrowed(choices.direction, list(translator.each))
+    reading = ReadOptions(**take(options, *LANGUAGES, *TABLE))
+    decoding = DecodeOptions(**options, memory=with_memory)
+    directions = require_directions(reading.direction, translator.directions)
     sets = {
-        translator.towards(*reading.direction): finished(held_out(reading, spec))
-        for reading in read_for(known, spec, choices, encoding, "test")
+        translator.engine(*stream.direction): finished(held_out(stream, spec))
+        for stream in read_for_directions(directions, spec, reading, encoding, "test")
     }
-    for entries in sets.values():
-        refuse_overlong(entries, translator.stored.subwords)
-    for own, entries in sets.items():
-        # A model that doesn't know its language is told, since BLEU's tokenizer depends on it.
-        stored = replace(own.stored, target_lang=own.target_lang or choices.target_lang)
-        warn(*own.warnings)
+    for engine, entries in sets.items():
+        refuse_overlong(entries, engine.subwords)
+    for engine, entries in sets.items():
+        # BLEU's tokenizer depends on the target language, so a model that doesn't know it is told.
+        direction = engine.direction.filled_from(Direction(target=reading.target_lang))
+        engine = replace(engine, profile=replace(engine.profile, direction=direction))
+        warn(*engine.warnings)
         sources, references = [x.source for x in entries], [x.target for x in entries]
-        scores = replace(own, stored=stored).evaluate(sources, references, **options)
+        scores = engine.evaluate(sources, [references], decoding, tokenize=tokenize)
         warn(scores.note)
         if json:
             show_json({"model": model, **scores.as_dict()})
         else:
-            show(f"{stored.direction}: {scores}" if stored.one_of_several else scores)
+            show(f"{direction}: {scores}" if len(translator.directions) > 1 else scores)
             show_baselines(scores)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from nmt.cli.display import Display, cell, show, show_json, show_table, warn
-from nmt.cli.options import MACHINE, Commands, take
+from nmt.cli.parsing import MACHINE, Commands, flag, switch, take
 from nmt.cli.train import SPLITS
 from nmt.config import (
     Budget,
@@ -19,7 +19,7 @@ from nmt.files import Input
 from nmt.output import refuse_overwrite
 
 if TYPE_CHECKING:
-    from nmt.runs.compare import Comparison
+    from nmt.runs.lm_comparison import Comparison
 
 _LM = "a model folder or an ARPA file"
 _COLUMNS = {
@@ -42,47 +42,45 @@ def register(commands: Commands) -> None:
     training = commands.add("train", train, "train a language model, or resume its training")
     comparing = commands.add("compare", compare, "train every kind on one text, and compare them")
     for parser in (training, comparing):
-        parser.add_argument("--train", metavar="FILE", help="text with a sentence on each line")
-        parser.add_argument("--valid", metavar="FILE", help="text to pick the best model on")
-        parser.add_argument("--test", metavar="FILE", help="text to score at the end")
-        parser.shared("out", "recipe", *MACHINE, "json")
-        for group in (Budget, NetworkConfig):
-            parser.settings(group)
-        parser.settings(
-            TrainingConfig,
-            "subword_dropout",
-            "both_directions",
-            "slot_rate",
-            "max_length",
-            "check_alignment",
+        parser.add_argument(
+            "--train", **flag("one sentence a line", "the recipe's; else required", "FILE")
         )
-    training.add_argument("--tokenizer", metavar="MODEL", help="use this model's vocabulary")
-    training.settings(LanguageModelConfig)
-    comparing.add_argument("--units", metavar="words|subwords|chars", help="default: words")
-    comparing.add_argument("--words", nargs="+", metavar="WORD", help="show their neighbours")
+        parser.add_argument("--valid", **flag("text to pick the best model on", "held out", "FILE"))
+        parser.add_argument("--test", **flag("text to score at the end", "none", "FILE"))
+        parser.shared("out", "recipe", *MACHINE, "json")
+        for group in (Budget, NetworkConfig, TrainingConfig):
+            parser.settings(group, for_lm=True)
+    training.add_argument("--tokenizer", **flag("use this model's vocabulary", "none", "MODEL"))
+    training.settings(LanguageModelConfig, for_lm=True)
+    comparing.add_argument("--units", **flag("what a token is", "words", "words|subwords|chars"))
+    comparing.add_argument(
+        "--words",
+        **flag("show their nearest neighbours", "a few frequent words", "WORD", nargs="+"),
+    )
 
     parser = commands.add("evaluate", evaluate, "perplexity of one model or several")
     parser.add_argument("models", nargs="+", metavar="LM", help=_LM)
-    parser.add_argument("--test", metavar="FILE", required=True)
+    parser.add_argument("--test", metavar="FILE", required=True, help="the text to score")
+    modes = ["stream", "sentences"]
     parser.add_argument(
-        "--mode", choices=["stream", "sentences"], help="an RNN's; default: as trained"
+        "--mode", **flag("whether an RNN carries its state on", "as trained", choices=modes)
     )
-    parser.add_argument(
-        "--per-line", action="store_true", help="each line's perplexity, then the line"
-    )
+    parser.add_argument("--per-line", **switch("each line's perplexity, then the line"))
     parser.shared(*MACHINE, "json")
 
     parser = commands.add("generate", generate, "sample sentences")
     parser.add_argument("model", metavar="LM", help=_LM)
-    parser.add_argument("--prompt", metavar="TEXT", help="how each sentence begins")
-    parser.add_argument("--count", type=int, metavar="N", help="sentences (default: 1)")
-    parser.add_argument("--seed", type=int, metavar="N", help="makes the result repeatable")
+    parser.add_argument("--prompt", **flag("how each sentence begins", "none", "TEXT"))
+    parser.add_argument("--count", **flag("how many sentences", 1, "N", type=int))
+    parser.add_argument("--seed", **flag("makes the result repeatable", "random", "N", type=int))
     parser.shared(*MACHINE, "json")
     parser.settings(Sampling)
 
     parser = commands.add("export", export, "write an n-gram model as ARPA")
     parser.add_argument("model", metavar="LM", help=_LM)
-    parser.add_argument("-o", "--output", metavar="FILE.arpa", required=True)
+    parser.add_argument(
+        "-o", "--output", metavar="FILE.arpa", required=True, help="the file to write"
+    )
     parser.shared("encoding")
 
 
@@ -158,10 +156,10 @@ def evaluate(
     for block in Input(locate(test), encoding).blocks():
         for line, *scores in zip(block, *(lm.score_lines(block) for lm in loaded), strict=True):
             if json:
-                for name, own in zip(models, scores, strict=True):
-                    show_json({"model": name, "text": line, **own})
+                for name, score in zip(models, scores, strict=True):
+                    show_json({"model": name, "text": line, **score})
             else:
-                figures = (own["perplexity"] or own["score"] for own in scores)
+                figures = (score["perplexity"] or score["score"] for score in scores)
                 show("\t".join([*(f"{x:.3f}" for x in figures), line]))
 
 

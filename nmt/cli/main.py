@@ -7,7 +7,7 @@ from typing import Any
 
 from nmt.cli import demo, evaluate, lm, memory, report, score, serve, train, translate
 from nmt.cli.display import say
-from nmt.cli.options import Parser
+from nmt.cli.parsing import Parser
 from nmt.cli.process import clean_termination, standard_streams
 from nmt.errors import NmtError
 from nmt.machine import needing_memory, needing_packages
@@ -25,7 +25,7 @@ def parser() -> Parser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command, and give its exit status."""
+    """Run a command, and return its exit status."""
     arguments: dict[str, Any] = {}
     try:
         arguments = vars(parser().parse(argv))
@@ -34,15 +34,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         with writing("Standard output"):
             sys.stdout.flush()
     except NmtError as error:
-        # Under torchrun it may be one host's alone, and the first process to end stops the others.
+        # Under torchrun, each process prints its error: one host may be alone in having it.
         rank = os.environ.get("RANK", "0")
-        say(f"nmt: error{f' in process {rank}' * (rank != '0')}: {error}")
+        say(f"nmt: error: {error}" if rank == "0" else f"nmt: error in process {rank}: {error}")
         return 2
     except KeyboardInterrupt:
-        say(
-            "nmt: interrupted."
-            + " Training resumes if its command is repeated." * ("out" in arguments)
-        )
+        hint = " Training resumes if its command is repeated." if "out" in arguments else ""
+        say(f"nmt: interrupted.{hint}")
         return 130
     except BrokenPipeError:
         # The reader of the results has what it wanted, as with `| head`. Progress never raises

@@ -3,22 +3,22 @@
 from typing import Any
 
 from nmt.cli.display import say, show, show_json
-from nmt.cli.options import CORPUS, TABLE, Commands
+from nmt.cli.parsing import CORPUS, LANGUAGES, TABLE, Commands, switch
 
 
 def register(commands: Commands) -> None:
     parser = commands.add("learn", learn, "add corrections to a model's memory, with no training")
-    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument("model", metavar="MODEL", help="a folder that `train` wrote")
     parser.add_argument("corpus", nargs="+", metavar="CORPUS", help=CORPUS)
-    parser.shared("source-lang", "target-lang", *TABLE, "encoding", "json")
+    parser.shared(*LANGUAGES, *TABLE, "encoding", "json")
 
     parser = commands.add("memory", export, "export a model's memory")
-    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument("model", metavar="MODEL", help="a folder that `train` wrote")
     parser.add_argument(
         "-o", "--output", metavar="FILE", required=True, help="a name that ends in .tmx or .tsv"
     )
-    parser.add_argument("--learned", action="store_true", help="only what `learn` added")
-    parser.shared("source-lang", "target-lang")
+    parser.add_argument("--learned", **switch("only what `learn` added"))
+    parser.shared(*LANGUAGES)
 
 
 def learn(model: str, corpus: list[str], json: bool = False, **options: Any) -> None:

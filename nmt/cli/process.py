@@ -15,8 +15,8 @@ class _Terminated(BaseException):
 @contextmanager
 def standard_streams() -> Iterator[None]:
     """UTF-8 results, and no traceback from a stream that is closed, full or has no reader."""
-    # A closed stream's number would go to the next file that is opened. Its stand-in is opened the
-    # wrong way round, so that reading input or writing results fails as any other I/O does.
+    # A closed stream's number would go to the next file that is opened. So the null device takes
+    # it, opened the wrong way round, and using the stream fails as other I/O does.
     if sys.stdin is None:
         sys.stdin = os.fdopen(os.open(os.devnull, os.O_WRONLY), "r")
     if sys.stdout is None:

@@ -3,23 +3,27 @@
 from typing import Any
 
 from nmt.cli.display import cell, show, show_json, show_table, warn
-from nmt.cli.options import Commands
+from nmt.cli.parsing import Commands, flag, switch
 
 
 def register(commands: Commands) -> None:
     parser = commands.add("score", run, "BLEU and chrF of any system's output: text, PO or XLIFF")
     parser.add_argument(
-        "systems", nargs="+", metavar="HYP", help="others are tested against the first"
+        "systems",
+        nargs="+",
+        metavar="HYP",
+        help="translations; any others are tested against the first",
     )
     parser.add_argument(
         "--ref", nargs="+", action="extend", metavar="FILE", required=True, help="references"
     )
-    parser.add_argument("--confidence", action="store_true", help="intervals for one system too")
-    parser.shared("target-lang", "tokenize", "encoding", "json")
+    parser.add_argument("--confidence", **switch("give intervals for a single system too"))
+    parser.add_argument("--target-lang", **flag("it picks BLEU's tokenizer", "by the script", "L"))
+    parser.shared("tokenize", "encoding", "json")
 
 
 def run(systems: list[str], ref: list[str], json: bool = False, **options: Any) -> None:
-    from nmt.metrics.outputs import score_files
+    from nmt.metrics.file_scoring import score_files
 
     results = score_files(systems, ref, **options)
     warn(*(scores.note for scores in results))

@@ -4,8 +4,8 @@ import os
 from typing import Any
 
 from nmt.cli.display import Display, cell, say, show, show_json, show_table, warn
-from nmt.cli.options import CORPUS, MACHINE, TABLE, Commands
-from nmt.config import Budget, ModelConfig, TrainingConfig
+from nmt.cli.parsing import CORPUS, Commands, flag
+from nmt.config import Budget, DataConfig, ModelConfig, TrainingConfig
 
 SPLITS = {"valid": "Validation", "test": "Test"}
 
@@ -13,42 +13,15 @@ SPLITS = {"valid": "Validation", "test": "Test"}
 def register(commands: Commands) -> None:
     parser = commands.add("train", run, "train a translator, or resume its training")
     corpus: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "CORPUS"}
-    parser.add_argument("--train", help=CORPUS, **corpus)
-    parser.add_argument(
-        "--valid", help="pairs to pick the best model on (default: held out)", **corpus
-    )
-    parser.add_argument("--test", help="pairs to score at the end", **corpus)
-    parser.shared("out", "source-lang", "target-lang", "recipe")
-    parser.add_argument("--variant", metavar="NAME", help="just one of a recipe's variants")
-    parser.add_argument("--init", metavar="MODEL", help="fine-tune this model")
-    parser.add_argument(
-        "--tokenized",
-        action="store_true",
-        help="the text is tokenised: translate and score it as is",
-    )
-    parser.add_argument(
-        "--no-memory",
-        dest="memory",
-        action="store_false",
-        help="don't keep the pairs in the folder",
-    )
-    parser.add_argument(
-        "--multilingual",
-        action="store_true",
-        help="one model for corpora in several language pairs",
-    )
-    parser.add_argument(
-        "--both-ways", action="store_true", help="the model also translates each pair in reverse"
-    )
-    parser.add_argument(
-        "--monolingual",
-        help="text in a target language, one sentence on each line, to learn by back-translation",
-        nargs="+",
-        action="extend",
-        metavar="FILE",
-    )
-    parser.shared(*TABLE, *MACHINE, "json")
-    for group in (Budget, ModelConfig, TrainingConfig):
+    parser.add_argument("--train", **flag(CORPUS, "the recipe's; else required", **corpus))
+    parser.add_argument("--valid", **flag("pairs to pick the best model on", "held out", **corpus))
+    held_out = "held out from 20,000 pairs or more, unless --valid is given"
+    parser.add_argument("--test", **flag("pairs to score at the end", held_out, **corpus))
+    parser.shared("out", "recipe")
+    parser.add_argument("--variant", **flag("train one of a recipe's variants", "all", "NAME"))
+    parser.add_argument("--init", **flag("fine-tune this model", "none", "MODEL"))
+    parser.shared("device", "threads", "json")
+    for group in (DataConfig, Budget, ModelConfig, TrainingConfig):
         parser.settings(group)
 
 
@@ -60,12 +33,12 @@ def run(json: bool = False, **options: Any) -> None:
         translator = train(**options, listener=display)
     if os.environ.get("RANK", "0") != "0":
         return
-    every = [own.results for own in translator.each.values()]
+    every = [engine.results for engine in translator.engines]
     warn(*(results[split].get("note") for results in every for split in SPLITS if split in results))
     if recipes.variants(options.get("recipe")) and "variant" not in options:
         _show_variants(options["out"], json)
         return
-    for direction, results in zip(translator.each, every, strict=True):
+    for direction, results in zip(translator.directions, every, strict=True):
         if json:
             show_json({"model": options["out"], **results, **results.get("test", results["valid"])})
         else:

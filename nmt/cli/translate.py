@@ -4,9 +4,9 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from nmt.cli.display import Display
-from nmt.cli.options import LOADING, TABLE, Commands, take
+from nmt.cli.parsing import LANGUAGES, LOADING, TABLE, Commands, flag, take
 from nmt.errors import ConfigError
-from nmt.formats.documents import FORMATS
+from nmt.formats.readers import FORMATS
 
 if TYPE_CHECKING:
     from nmt.inference.translator import Translator
@@ -14,30 +14,17 @@ if TYPE_CHECKING:
 
 def register(commands: Commands) -> None:
     parser = commands.add("translate", run, "translate text, a document, or a folder of them")
-    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument("model", metavar="MODEL", help="a folder that `train` wrote")
     parser.add_argument(
-        "input",
-        metavar="INPUT",
-        nargs="?",
-        default=None,
-        help="a file or a folder (default: standard input)",
+        "input", default=None, **flag("a file or a folder", "standard input", "INPUT", nargs="?")
     )
-    parser.add_argument("-o", "--output", help="default: standard output")
-    parser.add_argument(
-        "--format", metavar="NAME", help=f"{', '.join(FORMATS)} (default: by the file's ending)"
-    )
-    parser.add_argument(
-        "--nbest", type=int, metavar="N", help="N translations a line, tab-separated"
-    )
-    parser.add_argument(
-        "--glossary", metavar="FILE", help="a table of terms and their translations"
-    )
-    parser.add_argument(
-        "--no-memory", dest="memory", action="store_false", help="use the model alone"
-    )
-    parser.shared(
-        "beam", "as-is", *LOADING, "source-lang", "target-lang", *TABLE, "encoding", "json"
-    )
+    parser.add_argument("-o", "--output", **flag("a file or a folder", "standard output"))
+    parser.add_argument("--format", **flag(", ".join(FORMATS), "by the file's ending", "NAME"))
+    nbest = "list N translations of each line, with their scores"
+    parser.add_argument("--nbest", **flag(nbest, "the best alone", "N", type=int))
+    alone = flag("use the model alone", "the memory is used", action="store_false")
+    parser.add_argument("--no-memory", dest="memory", **alone)
+    parser.shared("glossary", "beam", "as-is", *LOADING, *LANGUAGES, *TABLE, "encoding", "json")
 
 
 def load(model: str, options: dict[str, Any]) -> "Translator":

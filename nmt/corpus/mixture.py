@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmt.corpus.batching import Batches
-from nmt.corpus.store import Sentences
+from nmt.batching import Batches
+from nmt.datatypes import Sentences
 
 # A direction with a ninth of the largest one's tokens is shown three times as often.
 _TEMPERATURE = 2
@@ -14,7 +14,7 @@ _MOST_COPIES = 10
 
 
 class Examples(NamedTuple):
-    """`tags` go before each source."""
+    """One direction's training examples. `tags` go before each source."""
 
     source: Sentences
     target: Sentences
@@ -22,12 +22,12 @@ class Examples(NamedTuple):
 
     @property
     def tokens(self) -> int:
-        """How many are predicted, with each sentence's end."""
+        """How many tokens are predicted, counting each sentence's end."""
         return int(self.target.lengths.sum()) + len(self.target)
 
 
 def copies(parts: Sequence[Examples]) -> list[float]:
-    """How often an epoch has each part (after Arivazhagan et al., 2019)."""
+    """How many times an epoch shows each part (after Arivazhagan et al., 2019)."""
     most = max(part.tokens for part in parts)
     return [min(_MOST_COPIES, (most / part.tokens) ** (1 - 1 / _TEMPERATURE)) for part in parts]
 
@@ -37,7 +37,7 @@ def epoch_tokens(parts: Sequence[Examples]) -> int:
 
 
 class Mixture:
-    """Batch number n is the same in every run with this seed."""
+    """Batches that mix the parts. Batch number n is the same in every run with this seed."""
 
     def __init__(self, parts: Sequence[Examples], batch_tokens: int, seed: int) -> None:
         random, rows = np.random.default_rng(seed), []
@@ -46,19 +46,19 @@ class Mixture:
             some = random.choice(len(every), round(times % 1 * len(every)), replace=False)
             rows.append(np.concatenate([*[every] * int(times), every[some]]))
         self._parts, self._rows = parts, np.concatenate(rows)
-        self._ends = np.cumsum([len(own) for own in rows])
+        self._ends = np.cumsum([len(chosen) for chosen in rows])
         shown = list(zip(parts, rows, strict=True))
-        given = np.concatenate([part.source.lengths[own] for part, own in shown])
-        wanted = np.concatenate([part.target.lengths[own] for part, own in shown])
-        self._batches = Batches(wanted, batch_tokens, seed, given)
+        source_lengths = np.concatenate([part.source.lengths[chosen] for part, chosen in shown])
+        target_lengths = np.concatenate([part.target.lengths[chosen] for part, chosen in shown])
+        self._batches = Batches(target_lengths, batch_tokens, seed, source_lengths)
 
     def __len__(self) -> int:
         return len(self._batches)
 
     def __getitem__(self, index: int) -> tuple[Sentences, Sentences]:
         """Sources with their tags, and targets."""
-        places = self._batches[index]
-        parts = [self._parts[i] for i in np.searchsorted(self._ends, places, "right")]
-        picked = list(zip(parts, self._rows[places].tolist(), strict=True))
+        positions = self._batches[index]
+        parts = [self._parts[i] for i in np.searchsorted(self._ends, positions, "right")]
+        picked = list(zip(parts, self._rows[positions].tolist(), strict=True))
         sources = [[*part.tags, *part.source[row].tolist()] for part, row in picked]
         return Sentences.of(sources), Sentences.of([x.target[row].tolist() for x, row in picked])

@@ -1,6 +1,8 @@
 """Single words and short phrases with their translations, drawn from whole sentences.
 
 A model that has only read sentences cannot stop after one word, so training adds some of these.
+A lexicon in each direction links words that choose each other, such as `Hund` and `dog`. In `der
+kleine Hund`/`the small dog`, every run of linked words gives a pair: `kleine Hund`/`small dog`.
 """
 
 from collections import Counter, defaultdict
@@ -9,8 +11,7 @@ from collections.abc import Iterator, Sequence
 import regex
 
 from nmt.corpus.lexicon import Lexicon
-from nmt.corpus.store import Sentences
-from nmt.formats.base import Pair
+from nmt.datatypes import Pair, Sentences
 from nmt.text.conventions import Conventions
 from nmt.text.languages import UNSPACED, join
 from nmt.text.subwords import Subwords
@@ -68,7 +69,7 @@ def _words(text: str, subwords: Subwords) -> list[str]:
 
 
 def _links(sources: list[list[str]], targets: list[list[str]]) -> dict[str, dict[str, float]]:
-    """For each source word, the target words that it and they choose each other, and how surely."""
+    """For each source word, its linked target words, and the product of each link's chances."""
     names, encoded = [], []
     for side in (sources, targets):
         counts = Counter(word for sentence in side for word in sentence)
@@ -76,13 +77,15 @@ def _links(sources: list[list[str]], targets: list[list[str]]) -> dict[str, dict
         ids = {word: i for i, word in enumerate(names[-1])}
         encoded.append(Sentences.of([[ids.get(word, 0) for word in words] for words in side]))
     size = max(map(len, names))
-    ahead = Lexicon.learn(encoded[0], encoded[1], size, _CHOICES)
-    back = Lexicon.learn(encoded[1], encoded[0], size, 4 * _CHOICES)
+    forward = Lexicon.learn(encoded[0], encoded[1], size, _CHOICES)
+    backward = Lexicon.learn(encoded[1], encoded[0], size, 4 * _CHOICES)
     links: dict[str, dict[str, float]] = defaultdict(dict)
     for i, source in enumerate(names[0]):
-        for j, chance in zip(ahead.targets[i].tolist(), ahead.chances[i].tolist(), strict=True):
+        for j, chance in zip(forward.targets[i].tolist(), forward.chances[i].tolist(), strict=True):
             both = (
-                chance * float(back.chances[j][back.targets[j] == i].sum()) if chance > 0.1 else 0
+                chance * float(backward.chances[j][backward.targets[j] == i].sum())
+                if chance > 0.1
+                else 0
             )
             if both > _LINKED and _PLAIN.match(source) and _PLAIN.match(names[1][j]):
                 links[source][names[1][j]] = both
@@ -92,7 +95,7 @@ def _links(sources: list[list[str]], targets: list[list[str]]) -> dict[str, dict
 def _phrases(
     source: list[str], target: list[str], links: dict[str, dict[str, float]]
 ) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
-    """Stretches of the two sides in which every word is linked, and only to the other stretch."""
+    """Ranges of the two sides in which every word is linked, and only to the other range."""
     once = {word: j for j, word in enumerate(target) if target.count(word) == 1}
     # For each target word, the source word that it is most surely linked to.
     owners, strengths = [-1] * len(target), [0.0] * len(target)
@@ -104,6 +107,6 @@ def _phrases(
         for end in range(start + 1, start + _LONGEST_PHRASE + 1):
             if end - 1 not in owners:
                 break
-            places = [j for j, owner in enumerate(owners) if start <= owner < end]
-            if places[-1] - places[0] < len(places):
-                yield (start, end), (places[0], places[-1] + 1)
+            positions = [j for j, owner in enumerate(owners) if start <= owner < end]
+            if positions[-1] - positions[0] < len(positions):
+                yield (start, end), (positions[0], positions[-1] + 1)

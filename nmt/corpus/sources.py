@@ -8,20 +8,28 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from nmt.corpus import catalogue, hub
+from nmt.corpus import huggingface, public_data
+from nmt.datatypes import Direction, Entry, Pair
 from nmt.errors import ConfigError, DataError
 from nmt.files import Input, PathLike, read_lines
-from nmt.formats import archive, folders, keyed, plain, records, tables
-from nmt.formats.base import Choices, Entry, Pair, Reading
-from nmt.formats.documents import corpus_reader
-from nmt.text.directions import Direction, chosen, common, fitting, listed
+from nmt.formats import archive, folders, plain_text
+from nmt.formats.app_strings import string_pairs
+from nmt.formats.base import PairStream, ReadOptions
+from nmt.formats.readers import corpus_reader
+from nmt.formats.tables import records, spreadsheets
+from nmt.text.directions import (
+    choose_direction,
+    common_languages,
+    describe_directions,
+    matching_directions,
+)
 from nmt.text.symbols import normalize
 
 # One name, or any number of names and (in Python) of (source, target) pairs of text.
 Corpus = PathLike | Iterable[PathLike | Pair]
 # A file, or (in Python) its lines.
 Text = PathLike | Iterable[str]
-_Opener = Callable[[Choices], Reading]
+_Opener = Callable[[ReadOptions], PairStream]
 
 
 @dataclass(frozen=True)
@@ -59,7 +67,7 @@ class CorpusSpec:
 
     @property
     def data_sets(self) -> list[str]:
-        return [name for name in self.names if hub.is_data_set(name)]
+        return [name for name in self.names if huggingface.is_data_set(name)]
 
 
 @dataclass(frozen=True)
@@ -91,103 +99,107 @@ class TextSpec:
 def locate(name: PathLike) -> Path:
     """A path, or a public file named as data:PATH."""
     text = os.fspath(name)
-    return catalogue.fetch(text.removeprefix("data:")) if text.startswith("data:") else Path(name)
+    return public_data.fetch(text.removeprefix("data:")) if text.startswith("data:") else Path(name)
 
 
-def read_corpus(spec: CorpusSpec, choices: Choices, encoding: str, split: str = "train") -> Reading:
-    """Later parts are read in the languages of the first."""
-    parts, given = [], choices
-    for opener in _parts(spec, choices, encoding, split):
+def read_corpus(
+    spec: CorpusSpec, options: ReadOptions, encoding: str, split: str = "train"
+) -> PairStream:
+    """Open all parts of a corpus as one stream. Later parts take the languages of the first."""
+    parts, given = [], options
+    for opener in _parts(spec, options, encoding, split):
         try:
-            reading = opener(choices)
+            stream = opener(options)
         except DataError:
-            if choices == given or not all(other := opener(given).direction):
+            if options == given or not all(other := opener(given).direction):
                 raise
             raise DataError(
-                f"{spec}: one corpus is {choices.direction}, and another {other}. To train one "
+                f"{spec}: one corpus is {options.direction}, and another {other}. To train one "
                 "model for several pairs of languages, give --multilingual."
             ) from None
-        parts.append(reading.entries)
-        choices = choices.towards(reading.direction)
-    return Reading(itertools.chain(*parts), *choices.direction)
+        parts.append(stream.entries)
+        options = options.with_direction(stream.direction)
+    return PairStream(itertools.chain(*parts), *options.direction)
 
 
 def read_by_direction(
     spec: CorpusSpec,
-    choices: Choices,
+    options: ReadOptions,
     encoding: str,
     split: str,
-    place: Callable[[Reading], Reading],
-) -> list[Reading]:
-    """One reading for each direction. `place` gives a part the direction that it belongs to."""
-    choices = replace(choices, multilingual=True)
+    assign: Callable[[PairStream], PairStream],
+) -> list[PairStream]:
+    """One stream for each direction. `assign` gives a part the direction that it belongs to."""
+    options = replace(options, multilingual=True)
     parts: dict[Direction, list[Iterator[Entry]]] = {}
-    for opener in _parts(spec, choices, encoding, split):
-        reading = place(opener(choices))
-        parts.setdefault(reading.direction, []).append(reading.entries)
-    return [Reading(itertools.chain(*own), *direction) for direction, own in parts.items()]
+    for opener in _parts(spec, options, encoding, split):
+        stream = assign(opener(options))
+        parts.setdefault(stream.direction, []).append(stream.entries)
+    return [
+        PairStream(itertools.chain(*entries), *direction) for direction, entries in parts.items()
+    ]
 
 
-def read_for(
-    known: Sequence[Direction], spec: CorpusSpec, choices: Choices, encoding: str, split: str
-) -> list[Reading]:
-    """Pairs for a model with these directions. A corpus is turned round if only that fits."""
+def read_for_directions(
+    known: Sequence[Direction], spec: CorpusSpec, options: ReadOptions, encoding: str, split: str
+) -> list[PairStream]:
+    """A stream for each of a model's `known` directions that the corpus has pairs for.
 
-    def place(reading: Reading) -> Reading:
-        if not fitting(reading.direction, known):
-            if not fitting(reading.direction.turned(), known):
+    A part of the corpus is reversed if the model has only the opposite direction.
+    """
+
+    def assign(stream: PairStream) -> PairStream:
+        if not matching_directions(stream.direction, known):
+            if not matching_directions(stream.direction.reversed(), known):
                 raise DataError(
-                    f"{spec}: a corpus is {reading.direction}, but the model translates "
-                    f"{listed(known)}. Check the files, --source-lang and --target-lang."
+                    f"{spec}: a corpus is {stream.direction}, but the model translates "
+                    f"{describe_directions(known)}. Check the files, --source-lang and "
+                    "--target-lang."
                 )
-            reading = reading.turned()
-        return Reading(reading.entries, *chosen(reading.direction, known))
+            stream = stream.reversed()
+        return PairStream(stream.entries, *choose_direction(stream.direction, known))
 
-    choices = choices.towards(choices.direction.filled_from(common(known)))
+    options = options.with_direction(options.direction.filled_from(common_languages(known)))
     if len(known) == 1:
-        return [read_corpus(spec, choices, encoding, split)]
-    return read_by_direction(spec, choices, encoding, split, place)
+        return [PairStream(read_corpus(spec, options, encoding, split).entries, *known[0])]
+    return read_by_direction(spec, options, encoding, split, assign)
 
 
-def _parts(spec: CorpusSpec, choices: Choices, encoding: str, split: str) -> list[_Opener]:
+def _parts(spec: CorpusSpec, options: ReadOptions, encoding: str, split: str) -> list[_Opener]:
     data_sets = spec.data_sets
     paths = [locate(name) for name in spec.names if name not in data_sets]
     openers = list[_Opener]()
     for are_folders, group in itertools.groupby(paths, Path.is_dir):
         if are_folders:
             for folder in group:
-                openers += _openers(folders.corpus_files(folder, choices, encoding), choices)
+                openers += _openers(folders.corpus_files(folder, options, encoding), options)
         else:
-            openers += _openers([Input(path, encoding) for path in group], choices)
-    openers += [partial(hub.read, name, split) for name in data_sets]
-    given = (Entry(*pair, "the list", number) for number, pair in enumerate(spec.pairs, 1))
-    return openers + [lambda choices: Reading(given, *choices.direction)] * bool(spec.pairs)
+            openers += _openers([Input(path, encoding) for path in group], options)
+    openers += [partial(huggingface.read, name, split) for name in data_sets]
+    if spec.pairs:
+        given = (Entry(*pair, "the list", number) for number, pair in enumerate(spec.pairs, 1))
+        openers.append(lambda options: PairStream(given, *options.direction))
+    return openers
 
 
-def read_held_out(spec: CorpusSpec, choices: Choices, encoding: str, split: str) -> list[Entry]:
-    return held_out(read_corpus(spec, choices, encoding, split), spec)
-
-
-def held_out(reading: Reading, spec: CorpusSpec) -> list[Entry]:
-    """A validation or test set, as it is. Only rows that are blank on both sides are no pairs."""
-    entries = [entry for entry in reading.entries if entry.source.strip() or entry.target.strip()]
+def held_out(stream: PairStream, spec: CorpusSpec) -> list[Entry]:
+    """A validation or test set. It is not cleaned: only rows that are blank on both sides go."""
+    entries = [entry for entry in stream.entries if entry.source.strip() or entry.target.strip()]
     if not any(entry.source.strip() and entry.target.strip() for entry in finished(entries)):
         raise DataError(f"{spec} holds no pair of sentences with a finished translation.")
     return entries
 
 
 def finished(entries: Iterable[Entry]) -> list[Entry]:
-    """What a catalogue or a memory has not translated yet is no reference."""
+    """Leave out what a catalogue or a memory has not translated yet, since that is no reference."""
     return [entry for entry in entries if entry.approved]
 
 
-def read_terms(
-    path: PathLike, source_lang: str | None, target_lang: str | None, encoding: str
-) -> dict[str, str]:
+def read_terms(path: PathLike, direction: Direction, encoding: str) -> dict[str, str]:
     """A glossary, in any format that a corpus may have."""
     terms: dict[str, str] = {}
     for pair in read_corpus(
-        CorpusSpec((os.fspath(path),)), Choices(source_lang, target_lang), encoding
+        CorpusSpec((os.fspath(path),)), ReadOptions(*direction), encoding
     ).pairs:
         source, target = map(normalize, pair)
         if source and target and terms.setdefault(source, target) != target:
@@ -199,31 +211,43 @@ def read_terms(
     return terms
 
 
-def _openers(files: list[Input], choices: Choices) -> Iterator[_Opener]:
-    """Plain text and an app's strings go in twos. A text file that stands alone is a table."""
+def _openers(files: list[Input], options: ReadOptions) -> Iterator[_Opener]:
+    """An opener for each corpus among the files, in order.
 
-    def pairing(file: Input) -> Callable[[Input, Input, Choices], Reading] | None:
-        if keyed.holds_strings(file, choices):
-            return keyed.read
-        return plain.read if _is_plain(file) else None
+    Plain text and app strings are paired in the order given: (source, target), (source, target), …
+    A text file that stands alone is read as a table.
+    """
+
+    def pairing(file: Input) -> Callable[[Input, Input, ReadOptions], PairStream] | None:
+        if string_pairs.holds_strings(file, options):
+            return string_pairs.read
+        return plain_text.read if _is_plain(file) else None
 
     for read_two, group in itertools.groupby(files, pairing):
-        run = list(group)
+        neighbours = list(group)
         if read_two is None:
-            for file in run:
+            for file in neighbours:
                 reader = corpus_reader(file)
-                yield from [partial(reader, file)] if reader else _archive_openers(file, choices)
-        elif len(run) % 2 == 0:
-            yield from (partial(read_two, *two) for two in zip(run[::2], run[1::2], strict=True))
-        elif len(run) == 1 and read_two is plain.read:
-            yield partial(tables.read, run[0])
-        elif len(run) == 1 and run[0].suffix == ".json" and not keyed.has_many_lines(run[0]):
-            yield partial(records.read, run[0])
+                yield from [partial(reader, file)] if reader else _archive_openers(file, options)
+        elif len(neighbours) % 2 == 0:
+            yield from (
+                partial(read_two, *two)
+                for two in zip(neighbours[::2], neighbours[1::2], strict=True)
+            )
+        elif len(neighbours) == 1 and read_two is plain_text.read:
+            yield partial(spreadsheets.read, neighbours[0])
+        elif (
+            len(neighbours) == 1
+            and neighbours[0].suffix == ".json"
+            and not string_pairs.has_many_lines(neighbours[0])
+        ):
+            yield partial(records.read, neighbours[0])
         else:
-            kind = "text files" if read_two is plain.read else "files of keys and strings"
+            kind = "text files" if read_two is plain_text.read else "files of keys and strings"
             raise ConfigError(
-                f"{', '.join(map(str, run))}: {kind} go in twos, each source file and then its "
-                f"translation, and here are {len(run)}."
+                f"{', '.join(map(str, neighbours))}: {kind} go in twos, each source file "
+                "and then its "
+                f"translation, and here are {len(neighbours)}."
             )
 
 
@@ -231,16 +255,16 @@ def _is_plain(file: Input) -> bool:
     return file.suffix != ".zip" and corpus_reader(file) is None
 
 
-def _archive_openers(file: Input, choices: Choices) -> Iterator[_Opener]:
+def _archive_openers(file: Input, options: ReadOptions) -> Iterator[_Opener]:
     """Inside an archive, text files go together if their names differ only in the language."""
 
     def stem(member: Input) -> str:
         name = (member.member or "").lower().removesuffix(".txt")
-        paired = _is_plain(member) and plain.file_language(member)
+        paired = _is_plain(member) and plain_text.file_language(member)
         return name[: len(name) - len(name.replace("/", ".").split(".")[-1])] if paired else name
 
     members = sorted((m for m in archive.members(file) if m.suffix != ".xml"), key=stem)
     if not members:
         raise DataError(f"{file} holds no corpus in a format that can be read.")
     for _, group in itertools.groupby(members, stem):
-        yield from _openers(list(group), choices)
+        yield from _openers(list(group), options)

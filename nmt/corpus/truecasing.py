@@ -8,36 +8,44 @@ source's first capital is put back afterwards.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from nmt.formats.base import Pair
+from nmt.datatypes import Pair
 from nmt.text.conventions import Conventions
-from nmt.text.words import WORD, KnownWords
+from nmt.text.known_words import WORD, KnownWords
 
 _PAIRS_THAT_TELL, _MOST_PAIRS = 10_000, 60_000
-# It pays where this share of the source's words has such a capital, and many different ones do.
+# Truecasing pays if this share of the source's words has such a capital, and many distinct ones do.
 _LEAST_SHARE, _FEWEST_WORDS = 0.1, 500
+# One pair in so many keeps its case, so that the model can still read capitals.
 _UNCHANGED_EVERY = 5
 
 
 def learn(sample: Sequence[Pair], conventions: Conventions, may_begin: bool) -> Conventions:
-    """A model that was not trained on truecased text is not made to begin with a few pairs."""
+    """Decide whether to truecase, and learn which of the target's first words are usually small.
+
+    Without `may_begin`, as when a model is fine-tuned, truecasing is never switched on.
+    """
     if not (conventions.truecased or (may_begin and _pays(sample[:_PAIRS_THAT_TELL], conventions))):
         return conventions
-    turned = [(target, source) for source, target in sample[:_MOST_PAIRS]]
-    known, _ = KnownWords.learn(turned, conventions.target_casing)
-    firsts = {match[0] for target, _ in turned if (match := WORD.match(target))}
-    small = {word for word in firsts if word.istitle() and (known.form(word) or word).islower()}
+    reversed_pairs = [(target, source) for source, target in sample[:_MOST_PAIRS]]
+    known, _ = KnownWords.learn(reversed_pairs, conventions.target_casing)
+    firsts = {match[0] for target, _ in reversed_pairs if (match := WORD.match(target))}
+    small = {
+        word for word in firsts if word.istitle() and (known.usual_form(word) or word).islower()
+    }
     return replace(conventions, truecased=True, small_starts=conventions.small_starts | small)
 
 
 def _pays(pairs: Sequence[Pair], conventions: Conventions) -> bool:
     known, _ = KnownWords.learn(pairs, conventions.source_casing)
     words = [word for source, _ in pairs for word in WORD.findall(source)]
-    raised = [word for word in words if word.istitle() and (known.form(word) or word).islower()]
+    raised = [
+        word for word in words if word.istitle() and (known.usual_form(word) or word).islower()
+    ]
     return len(raised) >= _LEAST_SHARE * len(words) and len(set(raised)) >= _FEWEST_WORDS
 
 
 def of_target(source: str, target: str, conventions: Conventions) -> str:
-    """Without its first capital, if translating will put that back."""
+    """The target without its first capital, if restoring the output will put that back."""
     first = conventions.source_casing.capital.match(source) and WORD.match(target)
     if first and first[0] in conventions.small_starts:
         return conventions.target_casing.lower(first[0]) + target[first.end() :]

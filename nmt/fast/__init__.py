@@ -1,1 +1,1 @@
-"""What only speeds things up. Each part has a plain twin that a test holds it equal to."""
+"""What only speeds things up. Each part has a plain reference, and a test holds them equal."""

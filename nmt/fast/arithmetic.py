@@ -12,9 +12,9 @@ from torch import nn
 
 from nmt.config import Precision
 from nmt.errors import ConfigError
-from nmt.fast import native
-from nmt.fast.functions import Kernels
-from nmt.fast.modules import accelerate
+from nmt.fast import loader
+from nmt.fast.autograd_functions import Kernels
+from nmt.fast.kernel_modules import accelerate
 
 
 def pick_device(name: str = "auto") -> torch.device:
@@ -48,11 +48,11 @@ def keep_freed_memory() -> None:
 
 @functools.cache
 def training_kernels(precision: Precision) -> Kernels | None:
-    """Those for this processor, if there are any and they multiply correctly on it."""
-    if (library := native.load(precision)) is None:
+    """The kernels for a precision, if this processor has any and they multiply correctly."""
+    if (library := loader.load(precision)) is None:
         return None
     if precision != "float32" and not training_kernels("float32"):  # Muon needs those too.
-        native.reject(precision, native.failure("float32"))
+        loader.reject(precision, loader.failure("float32"))
         return None
     finer: list[Precision] = ["bfloat16", "float32" if _has_avx512() else "int16", "float32"]
     fine = next(filter(None, map(training_kernels, finer))) if precision == "int8" else None
@@ -60,7 +60,7 @@ def training_kernels(precision: Precision) -> Kernels | None:
     x = torch.arange(71 * 71, dtype=torch.float32).view(71, 71).square().sin()
     if all((kernels.product(a, a) - a @ a).std() < 0.2 for a in (x, x.T)):
         return kernels
-    native.reject(precision, "they multiply wrongly on this processor")
+    loader.reject(precision, "they multiply wrongly on this processor")
     return None
 
 
@@ -84,16 +84,16 @@ class Arithmetic:
             precision = "int8" if cpu and training_kernels("int8") else precision
         # Torch reaches Intel's AMX matrix unit, which the kernels do not.
         cpu &= not (precision == "bfloat16" and _has_amx())
-        if cpu and (own := training_kernels(precision)):
-            return cls(device, precision, own)
-        offered = ["float32", *["bfloat16"] * _has_bfloat16(device)]
+        if cpu and (found := training_kernels(precision)):
+            return cls(device, precision, found)
+        offered = ["float32", "bfloat16"] if _has_bfloat16(device) else ["float32"]
         if precision not in offered:
             offered += [x for x in ("int16", "int8") if cpu and training_kernels(x)]
             raise ConfigError(
                 f"--training.precision {precision} is not available on this {device.type} device. "
                 f"Leave it out, or choose from: {', '.join(offered)}."
             )
-        return cls(device, precision, None, native.failure(precision) if cpu else None)
+        return cls(device, precision, None, loader.failure(precision) if cpu else None)
 
     def __str__(self) -> str:
         engine = "compiled kernels" if self.kernels else "torch"

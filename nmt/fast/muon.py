@@ -6,8 +6,8 @@ import numpy as np
 from torch import Tensor
 
 from nmt.fast.arithmetic import training_kernels
-from nmt.fast.boundary import Fields
-from nmt.fast.functions import Kernels
+from nmt.fast.autograd_functions import Kernels
+from nmt.fast.bindings import Fields
 
 
 def muon_step(

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from nmt.config import LanguageModelConfig, ModelConfig, NetworkConfig
-from nmt.fast.boundary import Fields, Library
+from nmt.fast.bindings import Fields, Library
 from nmt.ngram.model import NgramModel
 from nmt.search.scorers import FLOOR
 
@@ -40,7 +40,7 @@ class Packer:
             "forwards": self._stack("encoder.forwards", layers)
             if config.separate_weights
             else fields["decoder"],
-            "backwards": self._stack("encoder.backwards", layers * config.bidirectional),
+            "backwards": self._stack("encoder.backwards", layers if config.bidirectional else 0),
             "encoder_norms": self._norms("encoder.residuals", layers),
             "decoder_norms": self._norms("decoder.residuals", layers),
             "summary_norm": self._norm("encoder.summary_norm"),
@@ -109,10 +109,10 @@ class Packer:
         return [self._layer(f"{name}.{depth}.rnn") for depth in range(count)]
 
     def _layer(self, name: str) -> Fields:
-        own, side = self._halves(self._weights[f"{name}.weight_ih_l0"])
+        from_input, side = self._halves(self._weights[f"{name}.weight_ih_l0"])
         hidden = self._matrix(self._weights[f"{name}.weight_hh_l0"])
         return {
-            "input": {"weight": own, "bias": self._weights[f"{name}.bias_ih_l0"]},
+            "input": {"weight": from_input, "bias": self._weights[f"{name}.bias_ih_l0"]},
             "hidden": {"weight": hidden, "bias": self._weights[f"{name}.bias_hh_l0"]},
             "side": side,
         }

@@ -1,4 +1,4 @@
-"""Zip archives, read in place."""
+"""Reads the members of a zip archive without unpacking it to disk."""
 
 import io
 import re
@@ -18,6 +18,7 @@ _NOT_DATA = re.compile(r"[._].*|(readme|licen[cs]e|about|copying|citation)\b.*|.
 
 
 def check_limits(source: Path | io.BytesIO, name: str) -> list[zipfile.ZipInfo]:
+    """The archive's entries. One that would unpack to too much is refused before it is read."""
     try:
         with zipfile.ZipFile(source) as archive:
             entries = archive.infolist()

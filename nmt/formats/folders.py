@@ -6,47 +6,49 @@ from pathlib import Path
 
 from nmt.errors import DataError
 from nmt.files import Input, reason
-from nmt.formats import keyed, plain
-from nmt.formats.base import Choices
-from nmt.formats.documents import corpus_reader, format_of
-from nmt.formats.po import folder_language
+from nmt.formats import plain_text
+from nmt.formats.app_strings import string_pairs
+from nmt.formats.base import ReadOptions
+from nmt.formats.catalogues.po import folder_language
+from nmt.formats.readers import corpus_reader, format_of
 from nmt.text import languages
 
 _CATALOGUES = (".po", ".mo")
-_DECLARED = re.compile(rb'^"?Language: *([A-Za-z][\w\-]*)', re.MULTILINE)
+_DECLARED = re.compile(rb'^"?Language: *([A-Za-z][\w\-@]*)', re.MULTILINE)
 _HEADER_BYTES = 1 << 22  # A .mo file has its header after all of its sources.
 
 
 def files_in(folder: Path) -> list[Path]:
-    """In a fixed order. Hidden files, and training's own folders, are passed over."""
+    """All files below a folder, sorted. Hidden files and model folders are skipped."""
 
     def refuse(error: OSError) -> None:
         raise DataError(f"{error.filename} cannot be read: {reason(error)}.")
 
     found = []
     for parent, folders, names in os.walk(folder, onerror=refuse):
-        own = (x for x in folders if x[0] != "." and not Path(parent, x, "run.json").exists())
-        folders[:] = sorted(own)
+        visible = (x for x in folders if x[0] != "." and not Path(parent, x, "run.json").exists())
+        folders[:] = sorted(visible)
         found += [Path(parent, name) for name in sorted(names) if name[0] != "."]
     return [path for path in found if path.is_file()]
 
 
 def catalogue_language(file: Input) -> str | None:
-    """What a gettext catalogue declares, or else the name above its LC_MESSAGES folder."""
+    """The language that a PO or MO file declares, or else that of its LC_MESSAGES folder."""
     if file.suffix not in _CATALOGUES:
         return None
     with file.open() as stream:
         declared = _DECLARED.search(stream.read(_HEADER_BYTES))
-    return declared[1].decode() if declared else folder_language(file)
+    return languages.from_locale(declared[1].decode()) if declared else folder_language(file)
 
 
-def corpus_files(folder: Path, choices: Choices, encoding: str) -> list[Input]:
-    """Files in a corpus's format, and text files whose names differ only in their language.
+def corpus_files(folder: Path, options: ReadOptions, encoding: str) -> list[Input]:
+    """The files of a folder that make up its corpus. Those that pair up come as source, target.
 
-    Of catalogues in many languages, only the wanted one's are taken. A .po wins over its .mo.
+    Of catalogues in many languages, only those in the wanted one are taken. A .mo file is skipped
+    if its .po file is there.
     """
     files = [Input(path, encoding) for path in files_in(folder)]
-    strings = {file for file in files if _holds_strings(file, choices)}
+    strings = {file for file in files if _holds_strings(file, options)}
     sources = {file.path.with_suffix("") for file in files if file.suffix == ".po"}
     readable = [
         file
@@ -56,8 +58,8 @@ def corpus_files(folder: Path, choices: Choices, encoding: str) -> list[Input]:
         and file not in strings
         and not (file.suffix == ".mo" and file.path.with_suffix("") in sources)
     ]
-    found = _in_one_language(readable, choices, folder) + _paired(files, choices)
-    found += _paired_strings([file for file in files if file in strings], choices)
+    found = _in_one_language(readable, options, folder) + _paired(files, options)
+    found += _paired_strings([file for file in files if file in strings], options)
     if not found:
         raise DataError(
             f"{folder} holds no corpus: no PO, MO, TMX, XLIFF, table or zip, and no two text "
@@ -66,12 +68,12 @@ def corpus_files(folder: Path, choices: Choices, encoding: str) -> list[Input]:
     return found
 
 
-def _holds_strings(file: Input, choices: Choices) -> bool:
-    """A project has much other XML and JSON, whose faults don't matter here."""
+def _holds_strings(file: Input, options: ReadOptions) -> bool:
+    """Is this a file of an app's strings? A project's other XML and JSON may be broken."""
     if format_of(file) == "android":
         return is_android_resource(file)
     try:
-        return keyed.holds_strings(file, choices)
+        return string_pairs.holds_strings(file, options)
     except DataError:
         return True
 
@@ -80,17 +82,20 @@ def is_android_resource(file: Input) -> bool:
     return file.path.parent.name.startswith("values") and b"<resources" in file.head()
 
 
-def _paired_strings(files: list[Input], choices: Choices) -> list[Input]:
-    """Each two in turn. Android's default folder has the language that no other has."""
+def _paired_strings(files: list[Input], options: ReadOptions) -> list[Input]:
+    """Pair up files of strings that differ only in their language: source, target, source, …
+
+    Android's default folder names no language, so it takes the side that no other file has.
+    """
     families: dict[Path, dict[str, Input]] = {}
     for file in files:
-        language, family = keyed.place_of(file, choices)
+        language, family = string_pairs.locale_of(file, options)
         if language is not None:
             families.setdefault(family, {})[language] = file
     found = []
     for members in (x for x in families.values() if len(x) > 1):
-        codes, wanted = sorted(members), (choices.source_lang, choices.target_lang)
-        sides = [[codes[i] for i in languages.matching(x, codes)] if x else [] for x in wanted]
+        codes, wanted = sorted(members), (options.source_lang, options.target_lang)
+        sides = [[codes[i] for i in languages.best_matches(x, codes)] for x in wanted]
         rest = [code for code in codes if code not in sides[0] + sides[1]]
         if not any(wanted) and len(codes) == 2:
             sides = [codes[:1], codes[1:]]
@@ -106,39 +111,46 @@ def _paired_strings(files: list[Input], choices: Choices) -> list[Input]:
     return found
 
 
-def _in_one_language(files: list[Input], choices: Choices, folder: Path) -> list[Input]:
+def _in_one_language(files: list[Input], options: ReadOptions, folder: Path) -> list[Input]:
+    """Drop the catalogues that are not in the wanted language. Other files all stay."""
     codes = [catalogue_language(file) or "" for file in files]
     present = sorted({languages.primary(code) for code in codes if code})
-    wants_all = choices.multilingual and not choices.target_lang
+    wants_all = options.multilingual and not options.target_lang
     if wants_all or len({*map(languages.tag, filter(None, codes))}) <= 1:
         return files
-    # A catalogue's own sources are nearly always English, so that is the side without one.
-    sides = [code for code in (choices.target_lang, choices.source_lang) if code]
+    # A catalogue's sources are nearly always English, so the other language picks the files.
+    sides = [code for code in (options.target_lang, options.source_lang) if code]
     sides.sort(key=lambda code: languages.primary(code) == "en")
     wanted = sides[0] if sides and len(present) > 1 else None
-    if len(present) > 1 and not (wanted and languages.matching(wanted, codes)):
+    if len(present) > 1 and not languages.is_among(wanted, codes):
         raise DataError(
             f"{folder} has catalogues in {', '.join(present)}. Choose one with --target-lang, "
             "or train one model for all with --multilingual."
         )
-    own = [i for i, code in enumerate(codes) if code]
-    if wanted:  # de takes de_DE too, where pt_BR takes no pt_PT if there is a choice.
-        every = [i for i in own if languages.primary(codes[i]) == languages.primary(wanted)]
-        own = languages.matching(wanted, codes) if languages.tag(wanted).count("-") else every
+    catalogues = [i for i, code in enumerate(codes) if code]
+    if wanted:  # `de` takes de_DE and de_AT too. `pt_BR` takes pt_PT only if nothing is closer.
+        any_region = [i for i in catalogues if languages.same_language(codes[i], wanted)]
+        names_region = "-" in languages.tag(wanted)
+        catalogues = languages.best_matches(wanted, codes) if names_region else any_region
     others = [i for i, file in enumerate(files) if file.suffix not in _CATALOGUES]
-    return [files[i] for i in sorted({*(own if wanted else range(len(files))), *others})]
+    return [files[i] for i in sorted({*(catalogues if wanted else range(len(files))), *others})]
 
 
-def _paired(files: list[Input], choices: Choices) -> list[Input]:
-    """Each two in turn. Only sure endings count unless flags name them: .png is a language too."""
-    wanted = [code for code in (choices.source_lang, choices.target_lang) if code]
+def _paired(files: list[Input], options: ReadOptions) -> list[Input]:
+    """Pair up text files that differ only in their language: x.de, x.en, y.de, y.en, …
+
+    A three-letter ending counts only if a flag names it, since even .png is a language's code.
+    """
+    wanted = [code for code in (options.source_lang, options.target_lang) if code]
     groups: dict[tuple[Path, str], list[Input]] = {}
     for file in files:
         named = (
-            None if corpus_reader(file) or format_of(file) != "text" else plain.named_language(file)
+            None
+            if corpus_reader(file) or format_of(file) != "text"
+            else plain_text.named_language(file)
         )
-        asked = named and languages.matching(named.code, wanted)
-        if named and (asked or (named.sure and len(wanted) < 2)):
+        asked = named and languages.is_among(named.code, wanted)
+        if named and (asked or (named.certain and len(wanted) < 2)):
             stem = file.name.name.lower().removesuffix(".txt").rpartition(".")[0]
             groups.setdefault((file.path.parent, stem), []).append(file)
     for group in groups.values():

@@ -1,17 +1,22 @@
-"""A text file in which only the prose is replaced, so that every other byte stays as it is."""
+"""Replaces the passages of a text file by their translations, and leaves every other byte alone.
+
+For `<p lang="de">Ein <b>Hund</b></p>` there are two changes: `de` becomes `en`, and the passage
+becomes its translation. The translation's codes are filled with the markup that they stand for,
+which is copied from the source with any changes inside it, such as a translated link title.
+"""
 
 import bisect
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from nmt.datatypes import Message, Translation
 from nmt.errors import DataError
 from nmt.files import Input
-from nmt.formats.base import Choices, Document, Message
-from nmt.formats.codes import is_same, spaces_outside
-from nmt.formats.prose import Markup, Node, Passage, Raw, Writer
-from nmt.text.syntax import Syntax
-from nmt.text.translation import Translation
+from nmt.formats.base import Document, ReadOptions
+from nmt.formats.inline_codes import is_same, spaces_outside
+from nmt.formats.passages import Markup, Node, Passage, Raw, Writer
+from nmt.text.format_strings import Syntax
 
 MAX_CHARS = 20_000_000
 
@@ -27,10 +32,10 @@ class _Change(NamedTuple):
 
 
 class SplicedDocument(Document):
-    """A format adds the `passages` of `source` to translate, and makes its other edits."""
+    """The base of formats that are spliced. A subclass fills `passages` and calls `replace`."""
 
-    def __init__(self, file: Input, choices: Choices) -> None:
-        self.file, self.choices = file, choices
+    def __init__(self, file: Input, options: ReadOptions) -> None:
+        self.file, self.options = file, options
         self.source = whole_text(file)
         self.passages: list[Passage] = []
         self._edits: list[_Change] = []
@@ -42,12 +47,13 @@ class SplicedDocument(Document):
         self._edits.append(_Change(start, end, text))
 
     def declare_utf8(self, start: int, end: int) -> None:
+        """Note that source[start:end] names the encoding, which becomes UTF-8."""
         if self.source[start:end].lower() not in ("utf-8", "utf8"):
             self.replace(start, end, "UTF-8")
 
     def declare_language(self, start: int, end: int, separator: str = "-") -> None:
-        """Here the file names its language."""
-        if new := self.new_language(self.source[start:end], self.file, self.choices):
+        """Note that source[start:end] names the language, which becomes the target language."""
+        if new := self.new_language(self.source[start:end], self.file, self.options):
             self.replace(start, end, new.replace("-", separator))
 
     def line_of(self, at: int) -> int:
@@ -55,6 +61,7 @@ class SplicedDocument(Document):
         return 1 + bisect.bisect_right(self._line_ends, min(at, len(self.source) - 1))
 
     def refuse(self, at: int, cause: str) -> DataError:
+        """The error to raise for a fault at this offset in the source."""
         return DataError(f"{self.file}, line {self.line_of(at)}: {cause}")
 
     def segments(self) -> list[Message]:
@@ -84,6 +91,8 @@ class SplicedDocument(Document):
         return self.file.encoded(between(0, len(self.source)))
 
     def _written(self, passage: Passage, text: str, between: Callable[[int, int], str]) -> str:
+        """A passage's translation as source text: escaped, with its markup and line breaks."""
+
         def raw(markup: Markup) -> Raw:
             return Raw(markup.instead or between(markup.start, markup.end), markup.role)
 
@@ -91,19 +100,19 @@ class SplicedDocument(Document):
         breaks = iter(passage.breaks)
         for part in passage.codes.split(spaces_outside(text)):
             if not isinstance(part, str):
-                pieces += [" "] * _would_merge(pieces[-1:], own := raw(part)) + [own]
+                _append(pieces, raw(part))
                 continue
             for line in re.split("(\n)", part) if passage.breaks else [part]:
                 if line == "\n":
                     pieces.append(raw(markup) if (markup := next(breaks, None)) else " ")
                 elif line:
-                    pieces += [" "] * _would_merge(pieces[-1:], line) + [line]
+                    _append(pieces, line)
         # A short translation may have no room for all line breaks. Those that are tags must stay.
-        pieces += [own for own in map(raw, breaks) if own.text.startswith("<")]
+        pieces += [piece for piece in map(raw, breaks) if piece.text.startswith("<")]
         return passage.write(list(self._wrapped(passage, pieces)) if passage.wrap else pieces)
 
     def _wrapped(self, passage: Passage, pieces: list[str | Raw]) -> Iterator[str | Raw]:
-        """In lines as long as the source's longest, and indented like its second."""
+        """Wrap a translation into lines as long as the source's longest, with its indent."""
         assert passage.wrap
         gap = self.source[passage.wrap.start : passage.wrap.end]
         line_end = re.findall(r"(?:\r\n?|\n)[^\r\n]*", gap)[-1]
@@ -115,37 +124,40 @@ class SplicedDocument(Document):
             for index, part in enumerate(
                 _BREAKABLE.split(piece) if isinstance(piece, str) else [piece]
             ):
-                chunks += [[]] * (index % 2)
-                chunks[-1] += [part] if part else []
+                if index % 2:
+                    chunks.append([])
+                if part:
+                    chunks[-1].append(part)
         column = passage.start - line_start
         for index, chunk in enumerate(chunks):
             text = "".join(x if isinstance(x, str) else x.text for x in chunk)
             if index and column + len(text.partition("\n")[0]) > width:
                 chunk[0], text = Raw(line_end, "break"), line_end + text[1:]
-            column = len(text.rpartition("\n")[2]) + column * ("\n" not in text)
+            column = len(text.rpartition("\n")[2]) if "\n" in text else column + len(text)
             yield from chunk
 
 
 class StringsDocument(SplicedDocument):
-    """An app's strings. Each has its key as its context."""
+    """A file of an app's strings. Each string's key is its context in the memory."""
 
     def add(self, key: str, nodes: Sequence[Node], write: Writer, syntax: Syntax) -> None:
         if nodes and (passage := Passage(nodes, write)).has_words:
-            passage.message = Message(passage.message.text, syntax, key)
+            passage.message = Message(passage.message.text, syntax.kinds, key)
             self.passages.append(passage)
 
 
-def _would_merge(before: list[str | Raw], piece: str | Raw) -> bool:
-    """An address or some code must not run into what the model has put beside it."""
-    both = [*before, piece]
-    if len(both) < 2 or not any(isinstance(x, Raw) and x.role == "word" for x in both):
-        return False
-    left, right = (x if isinstance(x, str) else x.text for x in both)
-    return re.fullmatch(r"[A-Za-z\d/][A-Za-z\d]|``", left[-1:] + right[:1]) is not None
+def _append(pieces: list[str | Raw], piece: str | Raw) -> None:
+    """Add a piece, with a space if an address or some code would otherwise run into a word."""
+    neighbours = [*pieces[-1:], piece]
+    if pieces and any(isinstance(x, Raw) and x.role == "word" for x in neighbours):
+        left, right = (x if isinstance(x, str) else x.text for x in neighbours)
+        if re.fullmatch(r"[A-Za-z\d/][A-Za-z\d]|``", left[-1:] + right[:1]):
+            pieces.append(" ")
+    pieces.append(piece)
 
 
 def escaping(escape: Callable[[str], str]) -> Writer:
-    """The writer of a format in which text is escaped alike wherever it stands."""
+    """The writer for a format in which text is escaped in the same way wherever it stands."""
     return lambda pieces: "".join(escape(x) if isinstance(x, str) else x.text for x in pieces)
 
 

@@ -1,1 +1,1 @@
-"""Using trained models. Importing this needs no torch."""
+"""Using trained models. Start with translator.py. Importing this package needs no torch."""

@@ -1,15 +1,14 @@
-"""Measuring a translator: BLEU and chrF of its output, and the perplexity of references."""
+"""Scores a translator: BLEU and chrF of its output, and the perplexity of the references."""
 
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from nmt.corpus.store import Sentences
+from nmt.datatypes import Entry, Sentences
 from nmt.errors import DataError
-from nmt.formats.base import Entry
 from nmt.metrics.perplexity import Likelihood
-from nmt.store.translation import TranslationModel
+from nmt.store.translation_model import DirectionProfile
 from nmt.text.subwords import Subwords
 from nmt.text.symbols import normalize
 
@@ -28,6 +27,7 @@ _COMPOSED = (
 
 
 def encode(lines: Iterable[str], subwords: Subwords, tags: Sequence[int] = ()) -> Sentences:
+    """Lines as subword ids for scoring, each after the `tags`."""
     rows = subwords.encode_all([normalize(line) for line in lines])
     sentences = Sentences.of([[*tags, *row] for row in rows])
     if len(sentences) and sentences.lengths.max() > MAX_SCORED_TOKENS + len(tags):
@@ -36,29 +36,30 @@ def encode(lines: Iterable[str], subwords: Subwords, tags: Sequence[int] = ()) -
 
 
 def refuse_overlong(entries: Iterable[Entry], subwords: Subwords) -> None:
-    """The refusal of `encode`, with the file and the line, before any work is done."""
+    """Refuse what `encode` would refuse, but before any work is done, and with file and line."""
     for source, target, file, line, *_ in entries:
         if max(len(subwords.encode(normalize(x))) for x in (source, target)) > MAX_SCORED_TOKENS:
             raise DataError(f"{file}, line {line}: it {_TOO_LONG}")
 
 
 def measure(
-    model: TranslationModel,
+    subwords: Subwords,
+    profile: DirectionProfile,
     systems: Mapping[str, Sequence[str]],
     references: Sequence[Sequence[str]],
     log_prob: float,
     tokenize: str | None,
 ) -> "Scores":
-    """`systems` has the outputs of the `model` and of its baselines. `log_prob` is that of the
-    first references.
+    """The scores of the "model" among `systems`, with the others as its baselines.
 
-    A model writes composed Unicode, so references are composed too, and the signature says so.
+    `log_prob` is the model's log-probability of the first references. A model writes Unicode in
+    NFC, so the references are composed too. If that changes any, the signature says so.
     """
     from nmt.metrics import baselines  # sacrebleu is slow to import.
-    from nmt.metrics.scores import HANDFUL, notes, score_systems, tokenizer_for
+    from nmt.metrics.scores import FEWEST_RELIABLE, notes, score_systems, tokenizer_for
 
     composed = [[unicodedata.normalize("NFC", line) for line in lines] for lines in references]
-    usual = "none" if model.statistics.tokenized else tokenizer_for(model.target_lang, composed[0])
+    usual = tokenizer_for(profile.direction.target, composed[0], profile.statistics.tokenized)
     tokenize = tokenize or usual
     (scores,) = score_systems([systems["model"]], composed, tokenize)
     if composed != [list(lines) for lines in references]:
@@ -68,18 +69,18 @@ def measure(
             chrf_signature=scores.chrf_signature + "|refs:nfc",
             note=notes(scores.note, _COMPOSED),
         )
-    if (count := len(composed[0])) < HANDFUL:
+    if (count := len(composed[0])) < FEWEST_RELIABLE:
         few = f"Scores from {count} pairs are unreliable. It takes hundreds to compare models."
         scores = replace(scores, note=notes(few, scores.note))
     others = {name: lines for name, lines in systems.items() if name != "model"}
-    tokens = encode(composed[0], model.subwords).lengths.sum() + len(composed[0])
+    tokens = encode(composed[0], subwords).lengths.sum() + len(composed[0])
     texts = map(normalize, composed[0])
     likelihood: Any = Likelihood.of(log_prob, tokens, texts, usual in ("none", "13a")).as_dict()
     return replace(
         scores,
         **likelihood,
-        source_lang=model.source_lang,
-        target_lang=model.target_lang,
+        source_lang=profile.direction.source,
+        target_lang=profile.direction.target,
         baselines=baselines.figures(others, composed, tokenize),
         without_placeholders=baselines.without_placeholders(systems, composed, tokenize),
     )

@@ -10,20 +10,22 @@ from typing import Any, Self
 import numpy as np
 
 from nmt.config import Kind, Sampling, Units, check_number, suggestion
-from nmt.corpus.store import Sentences
+from nmt.datatypes import Sentences
 from nmt.errors import ConfigError, DataError
 from nmt.files import PathLike
-from nmt.inference import health
-from nmt.inference.options import checked_lines
+from nmt.inference import diagnostics
+from nmt.inference.decode_options import checked_lines
 from nmt.inference.predictors import PREDICTORS, Predictor
 from nmt.machine import Machine, needing_memory
 from nmt.metrics.perplexity import Likelihood
 from nmt.output import refuse_overwrite, replacing
 from nmt.search.sampling import sample
-from nmt.store.folder import WEIGHTS, Folder
-from nmt.store.language import StoredLanguageModel, size_on_disk
-from nmt.text.symbols import UNK, normalize
-from nmt.text.units import MARKERS
+from nmt.store.folder import Folder
+from nmt.store.raw_folder import WEIGHTS
+from nmt.store.stored_lm import StoredLanguageModel, size_on_disk
+from nmt.text.symbols import normalize
+from nmt.text.word_vocabulary import MARKERS
+from nmt.tokens import UNK
 
 _MEANINGLESS = (
     "Stupid backoff gives scores that do not sum to one, so a perplexity would be meaningless."
@@ -32,9 +34,10 @@ _MEANINGLESS = (
 
 @dataclass(frozen=True)
 class TextScores:
-    """`tokens` includes unknown words and line ends. `note` says why a perplexity is not finite.
+    """A language model's scores on a text. `tokens` includes unknown words and line ends.
 
-    `unseen` is the share of the text's n-grams, of the model's order, that it has not stored.
+    `unseen` is the share of the text's n-grams, of the model's order, that the model has not
+    stored. `note` says why a perplexity is infinite or missing.
     """
 
     perplexity: float | None
@@ -49,13 +52,13 @@ class TextScores:
     note: str | None = None
 
     def as_dict(self) -> dict[str, Any]:
-        """As JSON can hold it: an infinite perplexity is null, and has its note."""
+        """The scores for JSON, which has no infinity. An infinite perplexity becomes None."""
         return {key: None if value == math.inf else value for key, value in vars(self).items()}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LanguageModel:
-    """Use `load`. `results` holds what training measured, and `warnings` what is doubtful."""
+    """Get one from `LanguageModel.load` or `nmt.train_lm`. `results` has what training measured."""
 
     stored: StoredLanguageModel
     predictor: Predictor
@@ -81,7 +84,7 @@ class LanguageModel:
             stored = StoredLanguageModel.read(folder)
         with folder.reading(WEIGHTS):
             predictor = PREDICTORS[stored.config.kind](stored, machine)
-        warnings, files = tuple(health.unfinished(folder)), tuple(folder.files())
+        warnings, files = tuple(diagnostics.unfinished_warnings(folder)), tuple(folder.files())
         return cls(stored, predictor, size_on_disk(folder), folder.results(), warnings, files)
 
     @property
@@ -94,28 +97,28 @@ class LanguageModel:
 
     @property
     def mode(self) -> str:
-        """How it reads a text, unless it is told otherwise."""
+        """How it reads a text by default: "sentences", "stream" or "stream+cache"."""
         return self.predictor.mode(None)
 
     def describe(self) -> dict[str, Any]:
         """What the model is, and what it costs. An n-gram model's parameters are its n-grams."""
-        own = self.predictor.describe()
-        return {"kind": self.kind, "units": self.units, **own, "bytes": self.size_on_disk}
+        details = self.predictor.describe()
+        return {"kind": self.kind, "units": self.units, **details, "bytes": self.size_on_disk}
 
-    def _read(self, texts: list[str], mode: str) -> tuple[Sentences, np.ndarray]:
+    def _log_probs(self, texts: list[str], mode: str) -> tuple[Sentences, np.ndarray]:
         """The tokens, and the log-probability of each and of each line's end."""
         with needing_memory("Score the text in parts."), self.predictor.computing():
             sentences = Sentences.of(self.stored.vocabulary.encode_all(texts))
             return sentences, self.predictor.log_probs(sentences, mode)
 
     def _oov(self, text: str, unknown: int) -> int:
-        """A literal <unk> was made unknown by whoever prepared the text, and not by this model."""
+        """A line's `unknown` tokens, less any literal <unk>, which the author made unknown."""
         return unknown - (
             text.split().count(MARKERS[UNK]) if unknown and self.units == "words" else 0
         )
 
     def unknown_words(self, text: str) -> list[str]:
-        """The words of a text that the model cannot wholly read."""
+        """The words of a text that are, or have a character that is, outside the vocabulary."""
         words = [
             word for word in normalize(checked_lines([text])[0]).split() if word != MARKERS[UNK]
         ]
@@ -123,10 +126,10 @@ class LanguageModel:
         return [word for word, ids in encoded if UNK in ids]
 
     def evaluate(self, lines: Iterable[str], mode: str | None = None) -> TextScores:
-        """Blank lines are passed over.
+        """Perplexity and the other scores of some lines. Blank lines are skipped.
 
-        An RNN's `mode` is that of its training, unless "stream" or "sentences" is given. Neither
-        of those uses a cache.
+        An RNN's `mode` is that of its training, unless "stream" or "sentences" is given. Neither of
+        those uses a cache.
         """
         if mode not in (None, "stream", "sentences"):
             raise ConfigError(
@@ -134,10 +137,10 @@ class LanguageModel:
             )
         mode = self.predictor.mode(mode)
         started = time.perf_counter()
-        texts = _texts(lines)
-        sentences, scores = self._read(texts, mode)
+        texts = _nonblank_lines(lines)
+        sentences, scores = self._log_probs(texts, mode)
         speed = len(scores) / (time.perf_counter() - started)
-        unknown = sentences.ended() == UNK
+        unknown = sentences.with_end_tokens() == UNK
         if self.units == "words" and unknown.any():
             words = np.array([word == MARKERS[UNK] for x in texts for word in (*x.split(), "")])
             unknown &= ~words
@@ -161,7 +164,7 @@ class LanguageModel:
         """exp of the cross-entropy, over all tokens and each line's end."""
         if not self.predictor.sums_to_one:
             raise ConfigError(f"{_MEANINGLESS} Use log_prob, or another --smoothing.")
-        scores = self._read(_texts(lines), self.mode)[1]
+        scores = self._log_probs(_nonblank_lines(lines), self.mode)[1]
         return Likelihood.of(scores.sum(), len(scores), ()).perplexity
 
     def score_lines(self, lines: Iterable[str]) -> list[dict[str, Any]]:
@@ -172,11 +175,11 @@ class LanguageModel:
         texts = [normalize(line) for line in checked_lines(lines)]
         if not texts:
             return []
-        sentences, scores = self._read(texts, "sentences")
+        sentences, scores = self._log_probs(texts, "sentences")
         sizes, meaningful = sentences.lengths + 1, self.predictor.sums_to_one
         totals, unknown = (
             np.add.reduceat(x, np.cumsum(sizes) - sizes).tolist()
-            for x in (scores, 1 * (sentences.ended() == UNK))
+            for x in (scores, 1 * (sentences.with_end_tokens() == UNK))
         )
         return [
             {
@@ -193,19 +196,19 @@ class LanguageModel:
         return self.score_lines([sentence])[0]["score"]
 
     def samples(self, prompt: str = "", seed: int | None = None, **settings: Any) -> Iterator[str]:
-        """Endless sentences that begin with the prompt. `settings` are those of `generate`."""
+        """An endless stream of sentences that begin with the prompt. `settings`: see `generate`."""
         if seed is not None:
             check_number("--seed", seed, int, 0)
         sampling, random = Sampling.of(settings), np.random.default_rng(seed)
         vocabulary, text = self.stored.vocabulary, normalize(checked_lines([prompt])[0])
-        (given,) = vocabulary.encode_all([text])
+        (prompt_ids,) = vocabulary.encode_all([text])
         while True:
             with self.predictor.computing():
                 drawn = sample(
-                    self.predictor.scorer, given, vocabulary.banned_ids, sampling, random
+                    self.predictor.scorer, prompt_ids, vocabulary.banned_ids, sampling, random
                 )
             # The prompt is kept as typed, though the model may have read unknown words.
-            rest = vocabulary.decode(given + drawn)[len(vocabulary.decode(given)) :]
+            rest = vocabulary.decode(prompt_ids + drawn)[len(vocabulary.decode(prompt_ids)) :]
             yield normalize(text + rest)
 
     def generate(
@@ -218,7 +221,7 @@ class LanguageModel:
         max_tokens: int = 1000,
         seed: int | None = None,
     ) -> str:
-        """The prompt and what is sampled after it, until the end token."""
+        """Sample one sentence that begins with the prompt."""
         settings = {"temperature": temperature, "top_k": top_k, "top_p": top_p}
         return next(self.samples(prompt, seed, max_tokens=max_tokens, **settings))
 
@@ -247,7 +250,7 @@ class LanguageModel:
 
 
 def incomparable(models: Sequence[LanguageModel]) -> str | None:
-    """Why these models' perplexities cannot be set side by side, if that is so."""
+    """Why these models' perplexities cannot be compared. None if they can."""
     if len({model.units for model in models}) > 1:
         return (
             "These models have different units, so their perplexities per token are not "
@@ -261,7 +264,7 @@ def incomparable(models: Sequence[LanguageModel]) -> str | None:
     return None
 
 
-def _texts(lines: Iterable[str]) -> list[str]:
+def _nonblank_lines(lines: Iterable[str]) -> list[str]:
     texts = list(filter(None, map(normalize, checked_lines(lines))))
     if not texts:
         raise DataError("The text is empty, so it has no perplexity. Give at least one sentence.")

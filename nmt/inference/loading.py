@@ -1,92 +1,105 @@
-"""Opening a model folder, with the other models that take part in its search."""
+"""Opens a model folder as engines, with the other models that take part in its search."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from nmt.config import check_number
 from nmt.errors import ModelError
 from nmt.files import PathLike
-from nmt.inference import health
+from nmt.inference import diagnostics
+from nmt.inference.engine import Engine
+from nmt.inference.runtime import Runtime
 from nmt.machine import Machine
-from nmt.store.folder import MEMORY, RESULTS, Folder
-from nmt.store.run import own_results
-from nmt.store.translation import TranslationModel, read_directions
-from nmt.text.directions import Direction, fitting
+from nmt.store.folder import Folder
+from nmt.store.raw_folder import MEMORY, RESULTS
+from nmt.store.results import for_direction
+from nmt.store.translation_model import TranslationModel
+from nmt.text import languages
 
-if TYPE_CHECKING:
-    from nmt.inference.translator import Translator
 
-T = TypeVar("T", bound="Translator")
+class Loaded(NamedTuple):
+    """An engine for each direction, the whole run's results, and every file that was opened."""
+
+    engines: tuple[Engine, ...]
+    results: dict[str, Any]
+    files: tuple[Path, ...]
 
 
 def load(
-    kind: type[T],
     path: PathLike,
     machine: Machine,
+    exact: bool,
+    batch_tokens: int,
     ensemble: Sequence[PathLike],
     lm: PathLike | None,
-    settings: dict[str, Any],
-) -> T:
-    """`settings` are further fields of the translator."""
-    folder, hardware = Folder(path), vars(machine)
-    models = read_directions(folder)
-    members = {name: kind.load(name, **hardware) for name in ensemble}
-    fused = None
+    lm_weight: float,
+) -> Loaded:
+    folder, member_folders = Folder(path), list(map(Folder, ensemble))
+    model = TranslationModel.read(folder)
+    members = tuple(_read_member(other, model, folder) for other in member_folders)
+    runtime = Runtime(model, machine, exact, batch_tokens, members)
+    warnings, files = diagnostics.unfinished_warnings(folder), _files(folder, model)
+    for other, member in zip(member_folders, members, strict=True):
+        warnings += diagnostics.unfinished_warnings(other)
+        for index in range(len(member.profiles)):
+            warnings += _direction_warnings(other, member, index)
+        files += _files(other, member)
     if lm is not None:
-        from nmt.inference.language_model import LanguageModel
-
-        check_number("--lm-weight", settings["lm_weight"], float, 0, 100)
-        fused = LanguageModel.load(lm, **hardware)
-        _check_language_model(fused.stored.vocabulary, lm, models[0], path)
-    others: list[Translator | LanguageModel] = [*members.values(), *filter(None, [fused])]
-    warnings = (*health.unfinished(folder), *(x for other in others for x in other.warnings))
-    memories = [folder.path.absolute() / stored.file(MEMORY) for stored in models]
-    files = (*folder.files(), *memories, *(x for other in others for x in other.files))
-    each, results = [], folder.results()
-    for stored, memory in zip(models, memories, strict=True):
-        with folder.reading(RESULTS):
-            own = own_results(results, stored.direction)
-            unlearned = health.unlearned(stored.title(path), own, stored.counts)
-        translator = kind(
-            stored,
-            machine,
-            ensemble=tuple(_member(members[name], name, stored, path) for name in ensemble),
-            lm=fused,
-            results=own,
-            warnings=(*warnings, *unlearned),
-            files=files,
-            memory=memory,
-            **settings,
+        runtime = _with_language_model(runtime, lm, lm_weight, folder)
+        assert runtime.lm
+        warnings += runtime.lm.warnings
+        files += runtime.lm.files
+    results, engines = folder.results(), []
+    for index, profile in enumerate(model.profiles):
+        all_warnings = (*warnings, *_direction_warnings(folder, model, index))
+        memory = folder.path.absolute() / model.file_name(MEMORY, profile.direction)
+        engines.append(
+            Engine(runtime, profile, memory, for_direction(results, index), all_warnings)
         )
-        each.append(translator)
-    if len(each) == 1:
-        return each[0]
-    return replace(each[0], results=results, warnings=warnings, branches=tuple(each))
+    return Loaded(tuple(engines), results, tuple(files))
 
 
-def _member(
-    other: "Translator", path: PathLike, first: TranslationModel, main: PathLike
-) -> "Translator":
-    """The other model's direction that can join the first in an ensemble."""
-    if other.stored.subwords != first.subwords:
+def _files(folder: Folder, model: TranslationModel) -> list[Path]:
+    memories = (model.file_name(MEMORY, direction) for direction in model.directions)
+    return [*folder.files(), *(folder.path.absolute() / name for name in memories)]
+
+
+def _direction_warnings(folder: Folder, model: TranslationModel, index: int) -> list[str]:
+    profile = model.profiles[index]
+    with folder.reading(RESULTS):
+        results = for_direction(folder.results(), index)
+        title = model.title(folder.path, profile.direction)
+        return diagnostics.unlearned_warnings(title, results, profile.counts)
+
+
+def _read_member(folder: Folder, main: TranslationModel, main_folder: Folder) -> TranslationModel:
+    """A further model of an ensemble. It needs the main one's subwords and target languages."""
+    member = TranslationModel.read(folder)
+    if member.subwords != main.subwords:
         raise ModelError(
-            f"{path} has another vocabulary than {main}, so they cannot be an ensemble. "
-            "Train both on the same corpus with the same --model.vocabulary."
+            f"{folder.path} has another vocabulary than {main_folder.path}, so they cannot be an "
+            "ensemble. Train both on the same corpus with the same --model.vocabulary."
         )
-    each = list(other.each)
-    found = fitting(first.direction, each) or fitting(Direction(None, first.target_lang), each)
-    if not found:
-        theirs = ", ".join(str(direction.target) for direction in each)
-        raise ModelError(f"{path} translates into {theirs}, and {main} into {first.target_lang}.")
-    return other.each[found[0]]
+    targets = [direction.target for direction in member.directions]
+    for _, wanted in main.directions:
+        if wanted and all(targets) and not languages.is_among(wanted, targets):
+            raise ModelError(
+                f"{folder.path} translates into {', '.join(map(str, targets))}, and "
+                f"{main_folder.path} into {wanted}."
+            )
+    return member
 
 
-def _check_language_model(
-    vocabulary: object, path: PathLike, first: TranslationModel, main: PathLike
-) -> None:
-    if vocabulary != first.subwords:
+def _with_language_model(runtime: Runtime, path: PathLike, weight: float, main: Folder) -> Runtime:
+    from nmt.inference.language_model import LanguageModel
+
+    check_number("--lm-weight", weight, float, 0, 100)
+    lm = LanguageModel.load(path, device=runtime.machine.device, threads=runtime.machine.threads)
+    if lm.stored.vocabulary != runtime.model.subwords:
         raise ModelError(
-            f"{path} has another vocabulary than {main}. "
-            f"Train it with: nmt lm train --tokenizer {main} ..."
+            f"{path} has another vocabulary than {main.path}. "
+            f"Train it with: nmt lm train --tokenizer {main.path} ..."
         )
+    return replace(runtime, lm=lm, lm_weight=weight)

@@ -1,4 +1,4 @@
-"""One implementation for each kind of language model, behind one protocol."""
+"""The three kinds of language model (n-gram, window and RNN) behind one protocol."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
@@ -6,30 +6,30 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from nmt.corpus.store import Sentences
+from nmt.datatypes import Sentences
 from nmt.errors import ConfigError
 from nmt.machine import Machine, needing_packages, torch_threads
 from nmt.ngram import arpa
 from nmt.search.scorers import Scorer
-from nmt.store.language import StoredLanguageModel
+from nmt.store.stored_lm import StoredLanguageModel
 
 
 class Predictor(Protocol):
-    # False if its scores are no probabilities.
+    # False if its scores are not probabilities, as with stupid backoff.
     sums_to_one: bool
 
     @property
     def scorer(self) -> Scorer:
-        """The model token by token, for sampling and fusion."""
+        """The model as a scorer of one token at a time, for sampling and fusion."""
 
     def computing(self) -> AbstractContextManager[None]:
-        """What has to be entered to use `scorer` or `log_probs`."""
+        """The context to enter before using `scorer` or `log_probs`. It sets torch's threads."""
 
     def mode(self, wanted: str | None) -> str:
-        """The way of reading a text that it takes, if this one is asked for."""
+        """The mode that it will read a text in, if the user asks for this one."""
 
     def log_probs(self, sentences: Sentences, mode: str) -> np.ndarray:
-        """Of every token and of each sentence's end, in a row."""
+        """The log-probability of every token and of each sentence's end, in one array."""
 
     def unseen_share(self, sentences: Sentences, unknown_share: float) -> float | None:
         """The share of a text's n-grams that it has not stored, if it stores any."""
@@ -40,7 +40,8 @@ class Predictor(Protocol):
     def embeddings(self) -> np.ndarray | None:
         """[vocabulary, size], if it has any."""
 
-    def arpa_lines(self) -> Iterator[str]: ...
+    def arpa_lines(self) -> Iterator[str]:
+        """The model in ARPA's text format, or an error if it has no such form."""
 
 
 class NgramPredictor:
@@ -73,7 +74,7 @@ class NgramPredictor:
     def arpa_lines(self) -> Iterator[str]:
         if not self.sums_to_one:
             raise ConfigError(
-                "ARPA holds probabilities, and stupid backoff's scores are none. "
+                "ARPA holds probabilities, and stupid backoff's scores are not probabilities. "
                 "Train with another --smoothing."
             )
         chars = self._stored.config.units == "chars"
@@ -88,7 +89,7 @@ class _NeuralPredictor:
     @needing_packages()
     def __init__(self, stored: StoredLanguageModel, machine: Machine) -> None:
         from nmt.fast.arithmetic import pick_device
-        from nmt.models.scoring import LanguageNetwork
+        from nmt.models.networks import LanguageNetwork
 
         self._stored, self._threads = stored, machine.threads
         device = pick_device(machine.device)
@@ -124,7 +125,7 @@ class WindowPredictor(_NeuralPredictor):
 class RnnPredictor(_NeuralPredictor):
     def mode(self, wanted: str | None) -> str:
         config = self._stored.config
-        return wanted or config.mode + "+cache" * bool(config.cache)
+        return wanted or (f"{config.mode}+cache" if config.cache else config.mode)
 
     def log_probs(self, sentences: Sentences, mode: str) -> np.ndarray:
         from nmt.models.cache import Cache

@@ -1,1 +1,1 @@
-"""Approved translations: a model's corpus and its user's corrections, in one SQLite file."""
+"""The translation memory: a model's corpus and its user's corrections, in one SQLite file."""

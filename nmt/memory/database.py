@@ -1,7 +1,7 @@
-"""The memory's file: its one table, and how it is opened.
+"""The memory's SQLite file: its one table, and how it is opened.
 
-SQLite's rollback journal makes each change whole or absent, whenever a process is killed, and
-leaves one file at rest. A reader holds its lock for one statement, so a writer never waits long.
+SQLite's rollback journal makes each change all or nothing, whenever a process is killed, and leaves
+a single file at rest. A reader holds its lock for one statement, so a writer never waits long.
 """
 
 import sqlite3
@@ -60,13 +60,13 @@ def select(database: sqlite3.Connection, condition: str, *values: object) -> lis
 
 
 def size(database: sqlite3.Connection) -> int:
-    """About how many pairs there are. Counting them would read the whole file."""
+    """About how many pairs there are. Counting them exactly would read the whole file."""
     return database.execute("SELECT coalesce(max(id), 0) FROM pairs").fetchone()[0]
 
 
 @contextmanager
 def reading(path: Path | None) -> Iterator[sqlite3.Connection | None]:
-    """None if there is no memory."""
+    """A connection to read with, or None if there is no memory."""
     if path is None or not path.exists():
         yield None
         return
@@ -77,7 +77,7 @@ def reading(path: Path | None) -> Iterator[sqlite3.Connection | None]:
 
 @contextmanager
 def changing(path: Path) -> Iterator[sqlite3.Connection]:
-    """One transaction, which is on the disk when this context ends."""
+    """A connection within one transaction, which is on the disk when this context ends."""
     with _connected(path, "rwc") as database:
         database.execute("PRAGMA synchronous = EXTRA")
         database.execute("PRAGMA secure_delete = ON")  # What is taken back isn't shared later.
@@ -102,7 +102,7 @@ def _connected(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
 
 
 def _has_table(database: sqlite3.Connection, path: Path) -> bool:
-    """Any schema but ours is refused, since a view or a trigger is code."""
+    """False for an empty file. Any schema but ours is refused: views and triggers are code."""
     schema = {sql for (sql,) in database.execute("SELECT sql FROM sqlite_master")}
     (version,) = database.execute("PRAGMA user_version").fetchone()
     if version > VERSION:
@@ -115,6 +115,7 @@ def _has_table(database: sqlite3.Connection, path: Path) -> bool:
 
 
 def _explained(error: sqlite3.Error, path: Path, writing: bool) -> NmtError:
+    """One of SQLite's errors as ours, with the likely cause and the way out."""
     name = getattr(error, "sqlite_errorname", _DAMAGE[0])
     if name.startswith("SQLITE_BUSY"):
         return ModelError(f"Another process is writing to {path}. Try again when it has ended.")

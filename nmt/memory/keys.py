@@ -1,10 +1,10 @@
-"""What a source is filed under. Memories on disk hold these keys, so none may ever change."""
+"""The keys that a source is filed under. Memories on disk hold them, so they must never change."""
 
 import hashlib
 import re
 import zlib
 
-from nmt.text.structure import visible
+from nmt.text.layout import visible
 from nmt.text.symbols import INLINE_MARKS, INLINE_WORDS, normalize
 
 _MARKS = re.compile(f"[{chr(INLINE_MARKS[0])}-{chr(INLINE_WORDS[0] - 1)}]")
@@ -14,25 +14,26 @@ _HEAD_WORDS, _TAIL_WORDS = 24, 6
 
 
 def without_marks(text: str) -> str:
-    """Without a document's codes for formatting. Those that stand for words stay."""
+    """The text without the inline codes for formatting. Codes that stand for words stay."""
     return text if text.isascii() else _MARKS.sub("", text)
 
 
 def plain(text: str) -> str:
-    """The same for texts that differ only in spacing, invisible characters or formatting."""
+    """A form shared by texts that differ only in spacing, invisible characters or formatting."""
     return normalize(visible(without_marks(text)))
 
 
 def key(text: str) -> int:
+    """A 64-bit hash of the text's plain form."""
     digest = hashlib.blake2b(plain(text).encode(), digest_size=8).digest()
     return int.from_bytes(digest, "little", signed=True)
 
 
 def head_and_tail(text: str) -> tuple[bytes, bytes]:
-    """Two bytes for each word: from the first word on, and from the last word back.
+    """Two bytes of hash for each word: from the first word on, and from the last word back.
 
-    Sources with other numbers or placeholders have the same head. Sorted by head, those that begin
-    alike are neighbours, and sorted by tail, those that end alike.
+    Sources that differ only in numbers or placeholders have the same head. Sorted by head, sources
+    that begin alike are neighbours. Sorted by tail, those that end alike are.
     """
     words = filter(None, _WORDS.findall(plain(text).lower()))
     hashes = [(zlib.crc32(word.encode()) & 0xFFFF).to_bytes(2) for word in words]

@@ -1,14 +1,14 @@
-"""The approved pair whose source is most like a text, by the share of characters in common."""
+"""Finds the approved pair whose source is most like a text, by their share of common characters."""
 
 import sqlite3
 from collections.abc import Sequence
 
 from rapidfuzz import fuzz, process
 
+from nmt.datatypes import Match
 from nmt.memory import keys
 from nmt.memory.database import select, size
-from nmt.memory.recall import ranked
-from nmt.text.translation import Match
+from nmt.memory.lookup import ranked
 
 # A larger memory is not searched whole, but only among the sources that begin or end like the text.
 _MOST_SEARCHED = 50_000
@@ -30,10 +30,10 @@ def nearest(
     reach: int,
     held_out: bool,
 ) -> list[Match | None]:
-    """None where no source has the `least` similarity.
+    """The best match for each text, or None if no source has the `least` similarity, in per cent.
 
-    `reach` is how many neighbours are looked at on each side, in a large memory. Pairs that were
-    held out of training count only with `held_out`.
+    In a large memory, `reach` neighbours on each side of a text's head and tail are compared. Pairs
+    that were held out of training count only with `held_out`.
     """
     wanted = [text[:_LONGEST].lower() for text in texts]
     if size(database) <= _MOST_SEARCHED:
@@ -70,9 +70,9 @@ def _best(
 def _match(
     database: sqlite3.Connection, text: str, key: int, similarity: int, held_out: bool
 ) -> Match | None:
-    """The text's own entry wins over one that differs only in letter case."""
-    for own in (keys.key(text), key) if similarity == 100 else (key,):
-        if rows := ranked(select(database, "key = ? AND held_out <= ?", own, held_out)):
+    """The best entry under a key. The text's own entry wins over one in another letter case."""
+    for candidate in (keys.key(text), key) if similarity == 100 else (key,):
+        if rows := ranked(select(database, "key = ? AND held_out <= ?", candidate, held_out)):
             source, target = map(keys.without_marks, (rows[0].source, rows[0].target))
             return Match(source, target, min(similarity, 99 + (source == text)))
     return None

@@ -53,7 +53,7 @@ def measure(
 ) -> list[Measured]:
     """With `resample`, each system gets a margin, and all but the first a test against that."""
     counts = [metric.counts(lines, references) for lines in systems]
-    scores = [metric.from_sums(own.sum(0)) for own in counts]
+    scores = [metric.from_sums(system.sum(0)) for system in counts]
     signature = metric.get_signature()
     if not resample:
         return [Measured(score, str(signature)) for score in scores]
@@ -61,9 +61,9 @@ def measure(
     signature.update("bs", _RESAMPLES)
     samples = _resample(metric, counts)
     results = []
-    for index, (score, own) in enumerate(zip(scores, samples, strict=True)):
-        p_value = _p_value(abs(score - scores[0]), np.abs(own - samples[0])) if index else None
-        results.append(Measured(score, str(signature), float(estimate_ci(own)[1]), p_value))
+    for index, (score, system) in enumerate(zip(scores, samples, strict=True)):
+        p_value = _p_value(abs(score - scores[0]), np.abs(system - samples[0])) if index else None
+        results.append(Measured(score, str(signature), float(estimate_ci(system)[1]), p_value))
     return results
 
 
@@ -73,7 +73,7 @@ def _resample(metric: _Counting, counts: list[np.ndarray]) -> np.ndarray:
     samples = np.empty((len(counts), _RESAMPLES))
     for sample in samples.T:
         drawn = np.bincount(random.choice(lines, lines), minlength=lines)
-        sample[:] = [metric.from_sums(drawn @ own) for own in counts]
+        sample[:] = [metric.from_sums(drawn @ system) for system in counts]
     return samples
 
 

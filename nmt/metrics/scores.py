@@ -1,4 +1,10 @@
-"""BLEU and chrF, their confidence intervals and paired tests, as sacrebleu gives them."""
+"""BLEU and chrF, their confidence intervals and paired tests, as sacrebleu gives them.
+
+BLEU = brevity penalty · (p1 p2 p3 p4)^¼, where pn is the share of the output's n-grams that the
+reference has. For `the cat sat on a mat` against `the cat sat on the mat`, those are 5/6, 3/5, 2/4
+and 1/3. The lengths are equal, so there is no penalty, and BLEU is 53.7. chrF is an F-score over
+character n-grams, so it gives some credit for a word with the wrong ending.
+"""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -19,7 +25,7 @@ References = Iterable[str] | Iterable[Iterable[str]]
 Figures = dict[str, dict[str, float]]
 
 # Scores from fewer pairs than this are called unreliable.
-HANDFUL = 50
+FEWEST_RELIABLE = 50
 _TITLES = {"model": "translator", "copy": "copying the source", "nearest": "the nearest match"}
 TOKENIZERS = ("13a", "zh", "char", "intl", "none")
 _BY_LANGUAGE = dict.fromkeys(["ja", "th", "lo", "km", "my", "bo"], "char")
@@ -69,9 +75,9 @@ class Scores:
 
     def beside_baselines(self) -> list[tuple[str, list[float]]]:
         """Rows of BLEU, chrF, the exact share, and BLEU and chrF without placeholders."""
-        own = {"model": {"bleu": self.bleu, "chrf": self.chrf, "exact": self.exact or 0.0}}
+        model = {"model": {"bleu": self.bleu, "chrf": self.chrf, "exact": self.exact or 0.0}}
         rows = []
-        for name, figures in (own | self.baselines if self.baselines else {}).items():
+        for name, figures in (model | self.baselines if self.baselines else {}).items():
             bare = (self.without_placeholders or {}).get(name)
             more = [bare["bleu"], bare["chrf"]] if bare else []
             rows.append(
@@ -80,8 +86,10 @@ class Scores:
         return rows
 
 
-def tokenizer_for(language: str | None, references: Sequence[str]) -> str:
-    """The tokenizer that WMT uses for this language; with none named, for this script."""
+def tokenizer_for(language: str | None, references: Sequence[str], tokenized: bool = False) -> str:
+    """The BLEU tokenizer that WMT uses for this language, or else for the references' script."""
+    if tokenized:
+        return "none"
     if language:
         return _BY_LANGUAGE.get(primary(language), "13a")
     text = "".join(references[:200])
@@ -156,7 +164,7 @@ def score_systems(
 
 
 def is_exact(output: str, *references: str) -> bool:
-    """White space aside."""
+    """Does the output equal a reference, apart from white space?"""
     return any(output.split() == reference.split() for reference in references)
 
 

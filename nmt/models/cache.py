@@ -17,15 +17,12 @@ class Cache:
     """
 
     def __init__(self, config: LanguageModelConfig) -> None:
-        self.size, self.weight, self.sharpness = (
-            config.cache,
-            config.cache_weight,
-            config.cache_sharpness,
-        )
+        self.size = config.cache
+        self.weight, self.sharpness = config.cache_weight, config.cache_sharpness
         self._past: tuple[Tensor, Tensor] | None = None
 
     def mix(self, states: Tensor, targets: Tensor, log_probs: Tensor) -> Tensor:
-        """The next stretch of one stream. states: [time, size]; all else: [time]."""
+        """Mix the cache into a stream's next part. states: [time, size]; all else: [time]."""
         parts = zip(*(x.split(_ROWS_AT_ONCE) for x in (states, targets, log_probs)), strict=True)
         return torch.cat([self._mix(*part) for part in parts])
 

@@ -29,8 +29,9 @@ class Decoder(nn.Module):
     def __init__(self, config: ModelConfig, size: int) -> None:
         super().__init__()
         self.feed_summary = config.feed_summary
-        first = size * (1 + config.feed_summary)
-        above = size * (1 + (config.attention or config.feed_summary))
+        # The input widths of the first layer, and of those above it and the readout.
+        first = 2 * size if config.feed_summary else size
+        above = 2 * size if config.attention or config.feed_summary else size
         self.layers = nn.ModuleList(
             Recurrent(config.cell, above if depth else first, size)
             for depth in range(config.layers)

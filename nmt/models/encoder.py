@@ -45,8 +45,8 @@ class Encoder(nn.Module):
     Rows are padded on the right and each final state is picked at its row's own length, so
     padding changes nothing. That is faster than packed sequences and needs nothing on the host.
 
-    Two directions have half the width each and are joined side by side. When the decoder lends
-    its layers (`separate_weights` is off) they have the full width, and are joined by their sum.
+    Two directions have half the width each and are joined side by side. If `separate_weights` is
+    off, the forward layers are the decoder's. Both directions then have its width, and are summed.
     """
 
     def __init__(self, config: ModelConfig, size: int) -> None:
@@ -63,21 +63,24 @@ class Encoder(nn.Module):
         self.residuals = nn.ModuleList(Residual(size) for _ in range(config.layers))
         self.summary_norm = nn.LayerNorm(size)
 
-    def _join(self, ahead: Tensor, back: Tensor) -> Tensor:
-        return torch.cat([ahead, back], dim=-1) if self.side_by_side else ahead + back
+    def _join(self, forward: Tensor, backward: Tensor) -> Tensor:
+        return torch.cat([forward, backward], dim=-1) if self.side_by_side else forward + backward
 
-    def forward(self, x: Tensor, mask: Tensor, lent: Iterable[nn.Module]) -> Encoded:
-        """x: [batch, source, size]. `lent` serves if the encoder has no forward layers."""
+    def forward(self, x: Tensor, mask: Tensor, shared_layers: Iterable[nn.Module]) -> Encoded:
+        """x: [batch, source, size], and mask: [batch, source].
+
+        `shared_layers` are the decoder's, which the encoder reuses when `separate_weights` is off.
+        """
         lengths = mask.sum(1)
         last = (torch.arange(len(x), device=x.device), lengths - 1)
         finals = []
-        for depth, layer in enumerate(self.forwards or lent):
+        for depth, layer in enumerate(self.forwards or shared_layers):
             output, _ = layer(x)
             final = output[last]
             if self.backwards:
-                back, _ = self.backwards[depth](reverse_rows(x, lengths))
-                final = self._join(final, back[last])
-                output = self._join(output, reverse_rows(back, lengths))
+                backward, _ = self.backwards[depth](reverse_rows(x, lengths))
+                final = self._join(final, backward[last])
+                output = self._join(output, reverse_rows(backward, lengths))
             finals.append(final)
             x = self.residuals[depth](x, output)
         return Encoded(x, mask, finals, self.summary_norm(finals[-1].float()))

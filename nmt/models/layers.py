@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from nmt.config import Cell
 from nmt.models.cells import State
-from nmt.text.symbols import PAD
+from nmt.tokens import PAD
 
 _CELLS = {"lstm": nn.LSTM, "gru": nn.GRU, "rnn": nn.RNN}
 
@@ -159,7 +159,7 @@ class Embedding(nn.Module):
 
         With `r_drop`, the batch's second half repeats its first under other dropout masks, and
         the loss gains r_drop · (KL(p‖q) + KL(q‖p)) / 2 for each token (Liang et al., 2021).
-        With a `sample`, the softmax runs over its tokens, and `targets` are places in it.
+        With a `sample`, the softmax runs over its tokens, and `targets` are indices into it.
         """
         log_probs = F.linear(states, *self.output_layer(sample)).float().log_softmax(-1)
         picked = log_probs.gather(2, targets[..., None])[..., 0]

@@ -6,7 +6,7 @@ from nmt.config import ModelConfig
 from nmt.models.decoder import Decoder, DecoderState
 from nmt.models.encoder import Encoder, reverse_rows
 from nmt.models.layers import Dropout, Embedding
-from nmt.text.symbols import PAD
+from nmt.tokens import PAD
 
 
 class Seq2Seq(nn.Module):
@@ -32,7 +32,7 @@ class Seq2Seq(nn.Module):
     def encode(self, source: Tensor) -> DecoderState:
         mask = source != PAD
         vectors = self.dropout(self.embedding(self.reading_order(source, mask)))
-        return self.decoder.start(self.encoder(vectors, mask, lent=self.decoder.layers))
+        return self.decoder.start(self.encoder(vectors, mask, shared_layers=self.decoder.layers))
 
     def decode(self, previous: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
         return self.decoder(self.dropout(self.embedding(previous)), state)

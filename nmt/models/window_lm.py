@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from nmt.config import NetworkConfig
 from nmt.models.cells import State
 from nmt.models.layers import Dropout, Embedding
-from nmt.text.symbols import BOS
+from nmt.tokens import BOS
 
 
 class WindowLM(nn.Module):

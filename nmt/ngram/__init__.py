@@ -1,1 +1,1 @@
-"""Count-based language models, held in sorted arrays."""
+"""Count-based language models. Read plain.py first: the rest is the same, in sorted arrays."""

@@ -11,8 +11,8 @@ import numpy as np
 from nmt.errors import DataError
 from nmt.files import Input
 from nmt.ngram.model import Level, NgramModel, find
-from nmt.text.symbols import BOS, EOS, PAD, UNK
-from nmt.text.units import MARKERS, Tokens
+from nmt.text.word_vocabulary import MARKERS, WordVocabulary
+from nmt.tokens import BOS, EOS, PAD, UNK
 
 _ZERO = -99
 _OTHER_UNKNOWN = "<UNK>"  # As the CMU toolkit writes it.
@@ -29,7 +29,7 @@ def lines(model: NgramModel, pieces: Sequence[str], chars: bool) -> Iterator[str
     levels, sizes = list(model.levels), model.sizes()
     if len(levels) == 1:  # KenLM loads nothing below order 2.
         levels, sizes = [*levels, Level(*(array[:0] for array in levels[0]))], [*sizes, 0]
-    yield f"{_CHARS}\n" * chars + "\\data\\\n"
+    yield f"{_CHARS}\n\\data\\\n" if chars else "\\data\\\n"
     yield from (f"ngram {order}={size}\n" for order, size in enumerate(sizes, 1))
     names = words
     for order, level in enumerate(levels, 1):
@@ -45,7 +45,7 @@ def lines(model: NgramModel, pieces: Sequence[str], chars: bool) -> Iterator[str
 
 
 class _Reader:
-    """Stands on one line that is not blank."""
+    """Reads line by line, skipping blank ones. `line` is the current one."""
 
     def __init__(self, file: Input) -> None:
         self.file, self._lines = file, enumerate(file.lines(), 1)
@@ -75,7 +75,8 @@ class _Reader:
                 break
         else:
             raise DataError(
-                f"{self.file}, line 1: it has no \\data\\ line, so it is no ARPA file. Give one, "
+                f"{self.file}, line 1: it has no \\data\\ line, so it is not an ARPA file. "
+                "Give one, "
                 "or the folder of a language model."
             )
         sizes: list[int] = []
@@ -114,12 +115,12 @@ class _Reader:
 
 def _with_other_unknown(tokens: np.ndarray, ids: dict[str, int]) -> tuple[np.ndarray, dict]:
     """The unigrams and their ids, where <UNK> takes the place of <unk>."""
-    own = ids.pop(_OTHER_UNKNOWN)
-    moved = {_OTHER_UNKNOWN if i == UNK else word: i - (i > own) for word, i in ids.items()}
-    return np.where(tokens == own, UNK, tokens - (tokens > own)), moved
+    other = ids.pop(_OTHER_UNKNOWN)
+    moved = {_OTHER_UNKNOWN if i == UNK else word: i - (i > other) for word, i in ids.items()}
+    return np.where(tokens == other, UNK, tokens - (tokens > other)), moved
 
 
-def read(file: Input) -> tuple[NgramModel, Tokens]:
+def read(file: Input) -> tuple[NgramModel, WordVocabulary]:
     reader = _Reader(file)
     sizes, chars = reader.header()
     ids = {MARKERS[token]: token for token in (UNK, BOS, EOS)}
@@ -148,4 +149,6 @@ def read(file: Input) -> tuple[NgramModel, Tokens]:
         levels.append(Level(keys, logs[0], logs[1] if order < len(sizes) else logs[1, :0]))
     reader.expect("\\end\\")
     words = [word[1:] if _LIKE_A_MARKER.fullmatch(word) else word for word in list(ids)[EOS:]]
-    return NgramModel(levels), Tokens((" " if chars and w == _SPACE else w for w in words), chars)
+    return NgramModel(levels), WordVocabulary(
+        (" " if chars and w == _SPACE else w for w in words), chars
+    )

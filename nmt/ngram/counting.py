@@ -1,12 +1,17 @@
-"""Counts n-grams by sorting. An n-gram's key is (its context's index one order down, its word)."""
+"""Counts n-grams by sorting, one order at a time.
+
+An n-gram's key is its context's index in the order below, times the vocabulary's size, plus its
+last token. With 10 tokens, if `the cat` is bigram number 7 and `sat` is token 4, then `the cat sat`
+has the key 74. Sorting the keys at all positions puts equal n-grams together, ready to be counted.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from nmt.corpus.store import Sentences
-from nmt.text.symbols import BOS, EOS
+from nmt.datatypes import Sentences
+from nmt.tokens import BOS, EOS
 
 
 @dataclass(frozen=True)
@@ -26,23 +31,23 @@ class Counts:
 
 def framed(sentences: Sentences) -> np.ndarray:
     """All tokens in a row, with the start and end tokens around each sentence."""
-    ended = sentences.ended()
+    ended = sentences.with_end_tokens()
     return np.insert(ended, np.r_[0, np.flatnonzero(ended == EOS)[:-1] + 1], BOS)
 
 
-def sort_pairs(keys: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The int64 keys in order, each with its place. Both are at least 0. `keys` is used up."""
-    bits = int(places.max(initial=0)).bit_length()
+def sort_pairs(keys: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The int64 keys in order, each with its position. None is negative. `keys` is overwritten."""
+    bits = int(positions.max(initial=0)).bit_length()
     if int(keys.max(initial=0)).bit_length() + bits > 63:
         order = np.argsort(keys)
-        return keys[order], places[order]
+        return keys[order], positions[order]
     # Sorting one packed number is several times faster than finding the order.
     keys <<= bits
-    keys |= places
+    keys |= positions
     keys.sort()
-    places = keys & ((1 << bits) - 1)
+    positions = keys & ((1 << bits) - 1)
     keys >>= bits
-    return keys, places
+    return keys, positions
 
 
 def count(sentences: Sentences, vocabulary: int, order: int) -> Iterator[Counts]:
@@ -54,14 +59,14 @@ def count(sentences: Sentences, vocabulary: int, order: int) -> Iterator[Counts]
     # The index of the n-gram that ends at each position, or -1 too near a sentence's start.
     ending = tokens.astype(np.int32)
     for _ in range(1, order):
-        places = np.flatnonzero((ending[:-1] >= 0) & (tokens[1:] != BOS)) + 1
-        keys = ending[places - 1].astype(np.int64) * vocabulary + tokens[places]
-        keys, places = sort_pairs(keys, places)
+        positions = np.flatnonzero((ending[:-1] >= 0) & (tokens[1:] != BOS)) + 1
+        keys = ending[positions - 1].astype(np.int64) * vocabulary + tokens[positions]
+        keys, positions = sort_pairs(keys, positions)
         new = np.diff(keys, prepend=-1) != 0
         firsts = np.flatnonzero(new)
-        keys, counts = keys[firsts], np.diff(firsts, append=len(places))
+        keys, counts = keys[firsts], np.diff(firsts, append=len(positions))
         contexts = (keys // vocabulary).astype(np.int32)
-        level = Counts(keys, counts, contexts, ending[places[firsts]], level.opens[contexts])
+        level = Counts(keys, counts, contexts, ending[positions[firsts]], level.opens[contexts])
         yield level
         ending = np.full(len(tokens), -1, np.int32)
-        ending[places] = np.cumsum(new, dtype=np.int32) - 1
+        ending[positions] = np.cumsum(new, dtype=np.int32) - 1

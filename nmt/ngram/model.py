@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmt.corpus.store import Sentences
+from nmt.datatypes import Sentences
 from nmt.ngram.counting import framed, sort_pairs
-from nmt.text.symbols import BOS
+from nmt.tokens import BOS
 
 STUPID_BACKOFF = 0.4
-# What stands for an n-gram's index if it was never seen, or would reach back past the start.
+# In place of an n-gram's index, if it was never seen, or would reach back past the start.
 UNSEEN, TOO_LONG = -1, -2
 
 
@@ -34,16 +34,16 @@ def find(keys: np.ndarray, vocabulary: int, contexts: np.ndarray, tokens: np.nda
 
 
 def _stored(keys: np.ndarray, wanted: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The rows whose wanted key is among the keys, and its index. In order, it stays in cache."""
-    places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
-    hits = np.flatnonzero(keys[places] == wanted) if len(keys) else places[:0]
-    return rows[hits], places[hits]
+    """The rows whose wanted key is stored, and its index. Sorted `wanted` keys are found faster."""
+    positions = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+    hits = np.flatnonzero(keys[positions] == wanted) if len(keys) else positions[:0]
+    return rows[hits], positions[hits]
 
 
 def _history(tokens: np.ndarray) -> np.ndarray:
     """How many tokens of its own sentence, with the start token, lie before each position."""
-    places = np.arange(len(tokens))
-    return places - np.maximum.accumulate(places * (tokens == BOS))
+    positions = np.arange(len(tokens))
+    return positions - np.maximum.accumulate(positions * (tokens == BOS))
 
 
 class _Match(NamedTuple):
@@ -63,7 +63,7 @@ class NgramModel:
         self.unseen_backoff = math.log(STUPID_BACKOFF) if stupid else 0.0
 
     def sizes(self) -> list[int]:
-        """The n-grams stored for each order. Padding is none."""
+        """The n-grams stored for each order. The padding token doesn't count."""
         return [self.vocabulary - 1, *(len(level.keys) for level in self.levels[1:])]
 
     def _matches(self, tokens: np.ndarray) -> Iterator[_Match]:

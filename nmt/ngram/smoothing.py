@@ -9,13 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from nmt.config import LanguageModelConfig
-from nmt.corpus.store import Sentences
+from nmt.datatypes import Sentences
 from nmt.ngram.counting import Counts, count
 from nmt.ngram.model import STUPID_BACKOFF, Level, NgramModel
-from nmt.text.symbols import BOS, PAD
+from nmt.tokens import BOS, PAD
 
-_FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)
-_RELIABLE_COUNT = 5
+# For counts of 1, 2 and more, if a text is too small to estimate discounts from. They are KenLM's.
+FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)
+# Katz's method leaves counts above this as they are.
+RELIABLE_COUNT = 5
 
 
 @dataclass(frozen=True)
@@ -66,13 +68,13 @@ def _add_delta(order: _Order) -> _Estimate:
 
 def _katz(order: _Order) -> _Estimate:
     """Good-Turing discounts for small counts; what they free goes to unseen words (Katz, 1987)."""
-    grams, k = order.grams, _RELIABLE_COUNT
+    grams, k = order.grams, RELIABLE_COUNT
     n, r = np.bincount(np.minimum(grams.counts, k + 2), minlength=k + 3), np.arange(1, k + 1)
     with np.errstate(all="ignore"):
         common = (k + 1) * n[k + 1] / n[1]
         shares = ((r + 1) * n[r + 1] / (r * n[r]) - common) / (1 - common)
     if not ((shares > 0) & (shares < 1)).all():
-        shares = 1 - _FALLBACK_DISCOUNTS[0] / r
+        shares = 1 - FALLBACK_DISCOUNTS[0] / r
     kept = grams.counts * np.r_[0, shares, 1][np.minimum(grams.counts, k + 1)]
     seen = grams.counts > 0
     # A context with only reliable counts frees nothing, so it is given one more to free.
@@ -80,8 +82,8 @@ def _katz(order: _Order) -> _Estimate:
     freed = np.where(freed > 0, freed, 1.0) * (order.sums(seen) < order.vocabulary)
     totals = order.sums(kept) + freed
     backoffs = _ratio(freed / totals, 1 - order.sums(order.lower * seen))
-    own = kept / totals[grams.contexts]
-    return np.where(seen, own, backoffs[grams.contexts] * order.lower), backoffs
+    discounted = kept / totals[grams.contexts]
+    return np.where(seen, discounted, backoffs[grams.contexts] * order.lower), backoffs
 
 
 def _kneser_ney(order: _Order) -> _Estimate:
@@ -97,7 +99,7 @@ def _kneser_ney(order: _Order) -> _Estimate:
     with np.errstate(all="ignore"):
         discounts = r - (r + 1) * n[1] / (n[1] + 2 * n[2]) * n[r + 1] / n[r]
     if not ((discounts > 0) & (discounts <= r)).all():
-        discounts = np.array(_FALLBACK_DISCOUNTS)
+        discounts = np.array(FALLBACK_DISCOUNTS)
     taken, totals = np.r_[0, discounts][np.minimum(adjusted, 3)], order.sums(adjusted)
     gamma = _ratio(order.sums(taken), totals)
     return (adjusted - taken) / totals[grams.contexts] + gamma[grams.contexts] * order.lower, gamma

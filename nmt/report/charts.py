@@ -20,14 +20,16 @@ def colour(index: int) -> str:
     return _COLOURS[index % len(_COLOURS)]
 
 
-def chart(lines: Sequence[Line], across: str, up: str, log: bool = False) -> Markup:
+def chart(
+    lines: Sequence[Line], x_label: str, y_label: str, log: bool = False, markers: bool = True
+) -> Markup:
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
         figure = Figure(figsize=(4.4, 3))
         figure.subplots_adjust(0.15, 0.16, 0.97, 0.97)
         axes = figure.subplots()
         for index, xs, ys in lines:
-            axes.plot(xs, ys, marker="o", markersize=4, color=colour(index))
-        axes.set(xlabel=across, ylabel=up)
+            axes.plot(xs, ys, marker="o" if markers else "", markersize=4, color=colour(index))
+        axes.set(xlabel=x_label, ylabel=y_label)
         if log:
             axes.set_yscale("log")
             axes.yaxis.set_major_formatter(LogFormatter())

@@ -24,13 +24,17 @@ class AttentionMap(NamedTuple):
 
 @dataclass
 class RunView:
-    """`split` names the set that the scores are from. It is None for a run that has none."""
+    """`split` names the set that the scores are from. It is None for a run that has no scores.
+
+    `log` has a record for each validation, and `updates` one for each update.
+    """
 
     name: str
     request: Mapping[str, Any]
     results: Mapping[str, Any]
     split: str | None
     log: list[dict[str, Any]]
+    updates: list[dict[str, Any]]
 
     @property
     def measured(self) -> Mapping[str, Any]:
@@ -52,8 +56,8 @@ class TranslationView(RunView):
 
 @dataclass
 class LanguageView(RunView):
-    """Perplexities are comparable where `terms`, the units and the vocabulary, are equal."""
+    """Perplexities are comparable between views with the same `vocabulary_key`."""
 
     model: Mapping[str, Any] = field(default_factory=dict)
-    terms: object = None
+    vocabulary_key: object = None
     neighbours: dict[str, list[str]] = field(default_factory=dict)

@@ -1,93 +1,62 @@
-"""A call's arguments, as they were given. None means that a recipe or a default decides."""
+"""The arguments of a call to train, and the command line that repeats that call."""
 
 import shlex
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from nmt.config import Layer, Settings
+from nmt.config import Settings
 from nmt.corpus.sources import CorpusSpec, TextSpec
-from nmt.files import PathLike
-from nmt.store.run import FROM_PYTHON
+from nmt.store.migrations import FROM_PYTHON
 
-_PLACES = {"recipe": -3, "variant": -3, "train": -2, "valid": -1, "test": -1, "out": 1}
+# The arguments that were given, by their names in Python. A recipe or a default decides the rest.
+Arguments = dict[str, Any]
 
+SPLITS = ("train", "valid", "test")
 
-@dataclass(frozen=True, kw_only=True)
-class Arguments:
-    recipe: PathLike | None = None
-    out: PathLike | None = None
-    encoding: str | None = None
-    minutes: float | None = None
-    epochs: int | None = None
-    seed: int | None = None
-    model: Layer = None
-    training: Layer = None
-
-    def command(self, words: str) -> str:
-        """The command line that repeats the call."""
-        parts = words.split()
-        for field in sorted(fields(self), key=lambda field: _PLACES.get(field.name, 0)):
-            value = getattr(self, field.name)
-            if isinstance(value, Mapping | Settings):
-                for name, setting in Settings.merged(value).items():
-                    parts += _flag(f"{field.name}.", name, setting)
-            else:
-                parts += _flag("", field.name, value)
-        return shlex.join(parts)
+# Where a run computes and who is told of it are no part of what it was asked for.
+_NOT_OF_THE_RUN = ("device", "threads", "listener")
+# The order of flags in a command. The others come at 0.
+_POSITIONS = {"recipe": -3, "variant": -3, "train": -2, "valid": -1, "test": -1, "out": 1}
 
 
-@dataclass(frozen=True, kw_only=True)
-class TrainArguments(Arguments):
-    variant: str | None = None
-    train: CorpusSpec | None = None
-    valid: CorpusSpec | None = None
-    test: CorpusSpec | None = None
-    source_lang: str | None = None
-    target_lang: str | None = None
-    columns: Sequence[str | int] | None = None
-    header: bool | None = None
-    separator: str | None = None
-    tokenized: bool | None = None
-    init: PathLike | None = None
-    memory: bool | None = None
-    multilingual: bool | None = None
-    both_ways: bool | None = None
-    monolingual: PathLike | Sequence[PathLike] | None = None
+def given_arguments(
+    parameters: Mapping[str, Any], as_spec: Callable[[Any], Any], without: str = ""
+) -> Arguments:
+    """A function's parameters that are not None. `as_spec` reads those that name data."""
+    arguments = {}
+    for name, value in parameters.items():
+        if value is None or name in (*_NOT_OF_THE_RUN, without):
+            continue
+        if name in SPLITS:
+            value = as_spec(value)
+        elif isinstance(value, Iterable) and not isinstance(value, str | Mapping):
+            value = list(value)
+        arguments[name] = value
+    return arguments
 
 
-@dataclass(frozen=True, kw_only=True)
-class LanguageArguments(Arguments):
-    train: TextSpec | None = None
-    valid: TextSpec | None = None
-    test: TextSpec | None = None
-    kind: str | None = None
-    order: int | None = None
-    smoothing: str | None = None
-    delta: float | None = None
-    units: str | None = None
-    mode: str | None = None
-    cache: int | None = None
-    cache_weight: float | None = None
-    cache_sharpness: float | None = None
-    tokenizer: PathLike | None = None
+def command_line(command: str, arguments: Arguments) -> str:
+    words = command.split()
+    for name in sorted(arguments, key=lambda name: _POSITIONS.get(name, 0)):
+        if isinstance(arguments[name], Mapping | Settings):
+            for key, value in Settings.merged(arguments[name]).items():
+                words += _flag(f"{name}.", key, value)
+        else:
+            words += _flag("", name, arguments[name])
+    return shlex.join(words)
 
 
 def _flag(prefix: str, name: str, value: Any) -> list[str]:
     name = name.replace("_", "-")
     match value:
-        case None:
-            return []
-        case True if name == "memory":  # It is on unless it is turned off, and has no flag.
-            return []
-        case False if name in ("multilingual", "both-ways"):
+        case None | []:
             return []
         case bool():
             return [f"--{prefix}{'' if value else 'no-'}{name}"]
         case CorpusSpec():
-            return [f"--{name}", *value.names, *[FROM_PYTHON] * bool(value.pairs)]
+            return [f"--{name}", *value.names, *([FROM_PYTHON] if value.pairs else [])]
         case TextSpec():
             return [f"--{name}", value.name or FROM_PYTHON]
-        case list() | tuple():
+        case list():
             return [f"--{prefix}{name}", *map(str, value)]
     return [f"--{prefix}{name}", str(value)]

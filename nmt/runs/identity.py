@@ -1,4 +1,4 @@
-"""What makes two runs the same run, so that one may go on from the other's checkpoint."""
+"""Computes a run's identity, by which a command is known to resume a folder's run."""
 
 import hashlib
 import json
@@ -6,19 +6,18 @@ from collections.abc import Iterable
 from typing import Any
 
 from nmt.config import Settings
-
-# Flags with their values, and data with its fingerprint, under the names that messages use.
-Identity = dict[str, Any]
+from nmt.store.run_folder import Identity
 
 
 def as_flags(*groups: Settings) -> Identity:
-    """How often a run saves makes no difference to its result, so that is left out."""
+    """Each setting under its flag. How often a run saves doesn't change it, so that is left out."""
     flags = {group.flag(k): value for group in groups for k, value in group.as_dict().items()}
     flags.pop("--training.checkpoint-seconds", None)
     return flags
 
 
 def fingerprint(items: Iterable[Any] | None) -> str | None:
+    """A hash of items that are bytes, or can be written as JSON."""
     if items is None:
         return None
     digest = hashlib.sha256()

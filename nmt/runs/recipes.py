@@ -2,33 +2,26 @@
 
 import re
 import tomllib
-from collections.abc import Callable
-from dataclasses import fields, replace
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from nmt.config import ModelConfig, TrainingConfig, suggestion
 from nmt.errors import ConfigError
 from nmt.files import Input, PathLike
 from nmt.resources import bundled
-from nmt.runs.arguments import Arguments
+from nmt.runs.arguments import SPLITS, Arguments
 
 _FOLDER = bundled("recipes")
-_SPLITS = ("train", "valid", "test")
-_FILES = (*_SPLITS, "init", "tokenizer", "monolingual")
-_KINDS = [
-    (("model", "training", "variants"), dict, "a table"),
-    ((*_FILES, "source_lang", "target_lang", "separator", "encoding"), str, "text"),
-    (("header", "tokenized", "memory", "multilingual", "both_ways"), bool, "true or false"),
-]
-# One budget replaces the other, and the user's corpus is not measured on the recipe's.
+# The keys whose values are paths, which are relative to the recipe.
+_PATH_KEYS = (*SPLITS, "init", "tokenizer", "monolingual")
+_TABLE_KEYS = ("model", "training", "variants")
+# One budget replaces the other, and the user's corpus is not measured on the recipe's sets.
 _ALSO_OVERRIDES = {
     "minutes": ["epochs"],
     "epochs": ["minutes"],
     "train": ["valid", "test", "monolingual"],
 }
-
-A = TypeVar("A", bound=Arguments)
 
 
 def built_in() -> list[str]:
@@ -36,6 +29,7 @@ def built_in() -> list[str]:
 
 
 def load(recipe: PathLike) -> dict[str, Any]:
+    """The values of a built-in recipe or of a TOML file, with its paths resolved."""
     path = Path(recipe)
     if path.suffix.lower() != ".toml":
         if str(recipe) not in built_in():
@@ -47,13 +41,14 @@ def load(recipe: PathLike) -> dict[str, Any]:
         raise ConfigError(f"{path} is not valid TOML: {error}.") from None
     values = {key.replace("-", "_"): value for key, value in loaded.items()}
     for key, value in values.items():
-        items = value if isinstance(value, list) and key in _FILES else [value]
-        for keys, kind, title in _KINDS:
-            if key in keys and not all(isinstance(item, kind) for item in items):
-                raise ConfigError(f"{path}: {key} must be {title}.")
-        if key in _FILES:
-            items = [x if x.startswith(("data:", "hf:")) else str(path.parent / x) for x in items]
-            values[key] = items if isinstance(value, list) else items[0]
+        if key in _TABLE_KEYS and not isinstance(value, dict):
+            raise ConfigError(f"{path}: {key} must be a table.")
+        if key in _PATH_KEYS:
+            names = value if isinstance(value, list) else [value]
+            if not all(isinstance(name, str) for name in names):
+                raise ConfigError(f"{path}: {key} must be text.")
+            names = [x if x.startswith(("data:", "hf:")) else str(path.parent / x) for x in names]
+            values[key] = names if isinstance(value, list) else names[0]
     for name in values.get("variants", {}):
         if not re.fullmatch(r"\w[\w+-]*", name):
             raise ConfigError(f"{path}: the variant {name!r} needs a name that a folder can have.")
@@ -65,28 +60,28 @@ def variants(recipe: PathLike | None) -> dict[str, dict[str, Any]]:
     return load(recipe).get("variants", {}) if recipe else {}
 
 
-def apply(given: A, as_spec: Callable[[Any], Any], variant: str | None = None) -> A:
-    """The arguments, with their recipe's value for each that is None.
+def apply(given: Arguments, keys: Collection[str], as_spec: Callable[[Any], Any]) -> Arguments:
+    """The arguments, with their recipe's value for each one that was not given.
 
-    `as_spec` turns the names that a recipe gives for a corpus into what the arguments hold.
+    `keys` are those that a recipe for this command may have. `as_spec` reads its names of data.
     """
-    values = load(given.recipe) if given.recipe else {}
+    recipe, variant = given.get("recipe"), given.get("variant")
+    values = load(recipe) if recipe else {}
     offered = values.pop("variants", {})
     if variant is not None and variant not in offered:
         hint = suggestion(variant, offered) if offered else "Give a --recipe that has variants."
         raise ConfigError(f"There is no variant {variant}. {hint}")
-    known = {field.name for field in fields(given)} - {"recipe", "variant", "out"}
-    for key in values.keys() - known:
-        hint = suggestion(key.replace("_", "-"), (name.replace("_", "-") for name in known))
+    for key in values.keys() - keys:
+        hint = suggestion(key.replace("_", "-"), (name.replace("_", "-") for name in keys))
         raise ConfigError(
-            f"The recipe {given.recipe} has {key}, which this command does not take. {hint}"
+            f"The recipe {recipe} has {key}, which this command does not take. {hint}"
         )
-    model = ModelConfig.merged(values.get("model"), offered.get(variant), given.model)
-    training = TrainingConfig.merged(values.get("training"), given.training)
-    for key in known:
-        if getattr(given, key) is not None:
-            for overridden in (key, *_ALSO_OVERRIDES.get(key, ())):
-                values.pop(overridden, None)
-    values |= {split: as_spec(values[split]) for split in _SPLITS if split in values}
-    values |= {"model": model, "training": training}
-    return replace(given, **values)
+    for key in given:
+        for overridden in _ALSO_OVERRIDES.get(key, ()):
+            values.pop(overridden, None)
+    values |= {split: as_spec(values[split]) for split in SPLITS if split in values}
+    tables = {
+        "model": ModelConfig.merged(values.get("model"), offered.get(variant), given.get("model")),
+        "training": TrainingConfig.merged(values.get("training"), given.get("training")),
+    }
+    return values | given | tables

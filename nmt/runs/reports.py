@@ -1,7 +1,8 @@
-"""Gathers what runs measured, and has it drawn as one page."""
+"""Gathers what runs measured into views, for report/ to draw as one page."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,20 +10,28 @@ import numpy as np
 
 from nmt.errors import ConfigError, ModelError
 from nmt.files import PathLike
+from nmt.inference.engine import Engine
 from nmt.inference.language_model import LanguageModel
 from nmt.inference.translator import Translator
 from nmt.metrics.scores import Scores, bleu, score_systems, sentence_chrf, tokenizer_for
 from nmt.output import refuse_overwrite, write_file
 from nmt.report.views import AttentionMap, Example, LanguageView, RunView, TranslationView
-from nmt.store.folder import CARD, LOG, REQUEST, RESULTS, Folder
-from nmt.store.run import own_results
+from nmt.store.folder import Folder
+from nmt.store.raw_folder import CARD, LOG, OUTPUTS, REPORT, REQUEST, RESULTS, UPDATES
+from nmt.store.results import for_direction, scored_split
 from nmt.text.symbols import SPACE
 
-REPORT = "report.html"
-OUTPUTS = "{}.jsonl"
 _GROUP = "runs.json"
+# How many best and worst translations and attention maps are shown, and a map's most subwords.
 _EXAMPLES, _MAPS, _LONGEST_MAP = 4, 2, 24
+# The quantiles of source length that divide the bands. The last band is narrow, as it tells most.
 _BANDS = (0.25, 0.5, 0.75, 0.93)
+
+
+# A source, its reference and the model's output.
+_Row = tuple[str, str, str]
+# The sources, their references and BLEU's tokenizer.
+_TestSet = tuple[tuple[str, ...], tuple[str, ...], str]
 
 
 def begin_group(path: PathLike, names: list[str]) -> None:
@@ -36,7 +45,7 @@ def begin_group(path: PathLike, names: list[str]) -> None:
 
 
 def _folders(paths: Sequence[PathLike]) -> list[Folder]:
-    """A group stands for those of its runs that have begun."""
+    """The runs' folders. A group of runs stands for those of its runs that have begun."""
     folders = []
     for folder in map(Folder, paths):
         with folder.reading(_GROUP):
@@ -71,57 +80,67 @@ def _write(views: list[RunView], output: PathLike) -> None:
     write_file(output, render(views))
 
 
-def _split(results: Mapping[str, Any]) -> str | None:
-    return next((key for key in ("test", "valid") if key in results), None)
-
-
-def _gather(folders: list[Folder], results: Sequence[Mapping[str, Any]]) -> list[RunView]:
+def _gather(folders: list[Folder], all_results: Sequence[Mapping[str, Any]]) -> list[RunView]:
     names = [folder.path.resolve().name for folder in folders]
     views: list[RunView] = []
-    by_test_set = defaultdict(list)
-    for folder, name, facts in zip(folders, names, results, strict=True):
-        request = folder.read_json(REQUEST) if folder.has(REQUEST) else {}
-        name = name if names.count(name) == 1 else str(folder.path)
-        log = folder.read_records(LOG)
+    by_test_set: dict[_TestSet, list[tuple[TranslationView, Sequence[str]]]] = defaultdict(list)
+    for folder, name, results in zip(folders, names, all_results, strict=True):
+        run = RunView(
+            name=name if names.count(name) == 1 else str(folder.path),
+            request=folder.read_json(REQUEST) if folder.has(REQUEST) else {},
+            results=results,
+            split=None,
+            log=folder.read_records(LOG),
+            updates=folder.read_records(UPDATES) if results else [],
+        )
         if folder.card()["kind"] == "language":
-            view = LanguageView(name, request, facts, _split(facts), log)
-            views.append(_language_view(LanguageModel.load(folder.path), view))
-            continue
-        if not _split(facts) and "directions" not in facts:
-            views.append(TranslationView(name, request, facts, None, log))
-            continue
-        for direction, translator in Translator.load(folder.path, device="cpu").each.items():
-            stored = translator.stored
-            with folder.reading(RESULTS):
-                own, own_log = (
-                    own_results(facts, direction),
-                    [own_results(x, direction) for x in log],
-                )
-                shown = TranslationView(stored.title(name), request, own, _split(own), own_log)
-                shown.baselines = Scores(**shown.measured).beside_baselines()
-            views.append(shown)
-            with folder.reading(file := stored.file(OUTPUTS.format(shown.split))):
-                records = folder.read_records(file)
-                rows = [(r["source"], r["reference"], r["translation"]) for r in records]
-            if rows:
-                _add_examples(shown, translator, rows)
-                sources, references, outputs = zip(*rows, strict=True)
-                usual = tokenizer_for(direction.target, references)
-                tokenize = "none" if stored.statistics.tokenized else usual
-                by_test_set[sources, references, tokenize].append((shown, outputs))
+            views.append(_language_view(LanguageModel.load(folder.path), run))
+        elif not results:
+            views.append(TranslationView(**vars(run)))
+        else:
+            for index, engine in enumerate(Translator.load(folder.path, device="cpu").engines):
+                view, rows = _direction_view(folder, run, index, engine)
+                views.append(view)
+                if rows:
+                    sources, references, outputs = zip(*rows, strict=True)
+                    tokenized = engine.profile.statistics.tokenized
+                    tokenize = tokenizer_for(engine.direction.target, references, tokenized)
+                    by_test_set[sources, references, tokenize].append((view, outputs))
+    # Runs on the same sentences are tested against the first of them.
     for (sources, references, tokenize), members in by_test_set.items():
         systems = [outputs for _, outputs in members]
-        scores = score_systems(systems, [references], tokenize, margins=True)
-        for (shown, outputs), score in zip(members, scores, strict=True):
-            shown.scores, shown.baseline = score, members[0][0].name
-            shown.by_length = bleu_by_length(sources, references, outputs, tokenize)
+        all_scores = score_systems(systems, [references], tokenize, margins=True)
+        for (view, lines), scores in zip(members, all_scores, strict=True):
+            view.scores, view.baseline = scores, members[0][0].name
+            view.by_length = bleu_by_length(sources, references, lines, tokenize)
     return views
+
+
+def _direction_view(
+    folder: Folder, run: RunView, index: int, engine: Engine
+) -> tuple[TranslationView, list[_Row]]:
+    """The view of one direction of a finished run, and its outputs if the folder has them."""
+    model = engine.runtime.model
+    with folder.reading(RESULTS):
+        results = for_direction(run.results, index)
+        split = scored_split(results) or "valid"
+        log = [for_direction(record, index) for record in run.log]
+        # All directions share their updates, so those are drawn once.
+        updates = [] if index else run.updates
+        name = model.title(run.name, engine.direction)
+        view = TranslationView(name, run.request, results, split, log, updates)
+        view.baselines = Scores(**view.measured).beside_baselines()
+    with folder.reading(file := model.file_name(OUTPUTS[split], engine.direction)):
+        rows = [(x["source"], x["reference"], x["translation"]) for x in folder.read_records(file)]
+    if rows:
+        _add_examples(view, engine, rows)
+    return view, rows
 
 
 def bleu_by_length(
     sources: Sequence[str], references: Sequence[str], outputs: Sequence[str], tokenize: str
 ) -> dict[str, float]:
-    """BLEU for each band of source length. The longest band is narrow, since it tells most."""
+    """BLEU for each band of source length, under a label such as "4–8"."""
     spaced = tokenizer_for(None, sources) == "13a"
     lengths = np.array([len(source.split() if spaced else source) for source in sources])
     bands = np.searchsorted(np.unique(np.quantile(lengths, _BANDS)), lengths)
@@ -133,29 +152,29 @@ def bleu_by_length(
     return scores
 
 
-def _add_examples(
-    view: TranslationView, translator: Translator, rows: list[tuple[str, str, str]]
-) -> None:
+def _add_examples(view: TranslationView, engine: Engine, rows: list[_Row]) -> None:
+    """Add the best and worst translations, and attention maps for two good short ones."""
     rows = rows[:2000]
     scores = sentence_chrf([row[2] for row in rows], [row[1] for row in rows])
     examples = [Example(*row, score) for row, score in zip(rows, scores, strict=True)]
     examples.sort(key=lambda example: (-example.chrf, -len(example.source)))
     view.best, view.worst = examples[:_EXAMPLES], examples[_EXAMPLES:][::-1][:_EXAMPLES]
-    subwords = translator.stored.subwords
-    for example in examples if translator.stored.config.attention else ():
+    subwords = engine.subwords
+    for example in examples if engine.runtime.model.config.attention else ():
         ids = subwords.encode_all([example.source, example.translation])
         if all(0 < len(side) <= _LONGEST_MAP for side in ids):
-            ids[0][:0] = translator.stored.tags
+            ids[0][:0] = engine.profile.tags
             source, target = ([subwords.pieces[i].lstrip(SPACE) for i in side] for side in ids)
-            weights = translator.network.attention(*ids).tolist()
+            weights = engine.runtime.network.attention(*ids).tolist()
             view.maps.append(AttentionMap([*source, "</s>"], [*target, "</s>"], weights))
             if len(view.maps) == _MAPS:
                 break
 
 
-def _language_view(model: LanguageModel, view: LanguageView) -> LanguageView:
+def _language_view(model: LanguageModel, run: RunView) -> LanguageView:
+    view = LanguageView(**vars(replace(run, split=scored_split(run.results))))
     view.model = model.describe()
-    view.terms = (model.units, hash(frozenset(model.stored.vocabulary.pieces)))
+    view.vocabulary_key = (model.units, hash(frozenset(model.stored.vocabulary.pieces)))
     if model.kind != "ngram":
         view.neighbours = {word: model.neighbours(word) for word in model.stored.example_words()}
     return view

@@ -1,40 +1,39 @@
-"""A request: all that a run was asked for, checked, from defaults, a recipe and flags."""
+"""A request: all that a run was asked for, merged from defaults, a recipe and flags."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self
 
 from nmt.config import (
     Budget,
+    DataConfig,
     LanguageModelConfig,
     Layer,
     ModelConfig,
     NetworkConfig,
-    Settings,
     TrainingConfig,
 )
 from nmt.corpus.sources import CorpusSpec, TextSpec
+from nmt.datatypes import Direction
 from nmt.errors import ConfigError
 from nmt.files import PathLike
-from nmt.formats.base import Choices
+from nmt.formats.base import ReadOptions
 from nmt.machine import Machine, world_size
 from nmt.runs import recipes
-from nmt.runs.arguments import Arguments, LanguageArguments, TrainArguments
+from nmt.runs.arguments import SPLITS, Arguments, command_line
 from nmt.store.folder import Folder
-from nmt.store.translation import TranslationModel, read_directions
+from nmt.store.translation_model import TranslationModel
 from nmt.version import __version__
 
-S = TypeVar("S", bound=Settings)
-T = TypeVar("T")
+_COMMON_KEYS = (*SPLITS, "model", "training", *Budget.types())
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """Settings that are None here are chosen from the data, when it is prepared."""
+    """Settings that are None here are chosen from the data, once that has been prepared."""
 
     out: Path
-    encoding: str
+    data: DataConfig
     budget: Budget
     training: TrainingConfig
     machine: Machine
@@ -45,63 +44,63 @@ class Request:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainRequest(Request):
-    """`init` has each direction of the model that is trained further."""
+class TranslatorRequest(Request):
+    """`init` is the model that is fine-tuned, if there is one."""
 
     train: CorpusSpec
     valid: CorpusSpec | None
     test: CorpusSpec | None
-    choices: Choices
     model: ModelConfig
-    monolingual: tuple[str, ...]
-    multilingual: bool
-    both_ways: bool
-    init: tuple[TranslationModel, ...]
+    init: TranslationModel | None
     init_path: Path | None
-    tokenized: bool
-    memory: bool
 
     @classmethod
-    def of(cls, given: TrainArguments, machine: Machine) -> Self:
-        values = recipes.apply(given, CorpusSpec.of, given.variant)
-        train, out = required(values.train, "train"), Path(required(values.out, "out"))
-        init = read_directions(Folder(values.init)) if values.init else ()
-        training, texts = TrainingConfig.of(values.training), values.monolingual or ()
-        if training.both_directions and (texts or values.multilingual or values.both_ways):
+    def of(cls, given: Arguments, machine: Machine) -> Self:
+        values = recipes.apply(given, (*_COMMON_KEYS, *DataConfig.types(), "init"), CorpusSpec.of)
+        train, out = required(values, "train"), Path(required(values, "out"))
+        init_path = Path(values["init"]) if values.get("init") else None
+        init = TranslationModel.read(Folder(init_path)) if init_path else None
+        if init and init.profiles[0].statistics.tokenized:
+            values["tokenized"] = True
+        data, training = DataConfig.picked_from(values), TrainingConfig.of(values["training"])
+        if training.both_directions and (data.monolingual or data.multilingual or data.both_ways):
             raise ConfigError(
-                "--training.both-directions is for a model with one job. Leave it out, since "
+                "--training.both-directions is for a model with one direction. Leave it out: "
                 "--both-ways and --monolingual learn the reverse direction anyway."
             )
         return cls(
             out=out,
-            encoding=values.encoding or "utf-8",
-            budget=_settings(Budget, values),
+            data=data,
+            budget=Budget.picked_from(values),
             training=training,
             machine=machine,
-            command=given.command("nmt train"),
+            command=command_line("nmt train", given),
             train=train,
-            valid=values.valid,
-            test=values.test,
-            choices=Choices(
-                values.source_lang,
-                values.target_lang,
-                values.columns,
-                values.header,
-                values.separator,
-            ),
-            model=_shape(values.model, init[0] if init else None),
-            monolingual=tuple(map(str, [texts] if isinstance(texts, str | os.PathLike) else texts)),
-            multilingual=bool(values.multilingual),
-            both_ways=bool(values.both_ways),
+            valid=values.get("valid"),
+            test=values.get("test"),
+            model=_model_config(values["model"], init),
             init=init,
-            init_path=Path(values.init) if values.init else None,
-            memory=values.memory is not False,
-            tokenized=bool(values.tokenized or (init and init[0].statistics.tokenized)),
+            init_path=init_path,
+        )
+
+    @property
+    def tokenized(self) -> bool:
+        return bool(self.data.tokenized)
+
+    @property
+    def init_directions(self) -> list[Direction]:
+        return self.init.directions if self.init else []
+
+    @property
+    def read_options(self) -> ReadOptions:
+        data = self.data
+        return ReadOptions(
+            data.source_lang, data.target_lang, data.columns, data.header, data.separator
         )
 
 
 @dataclass(frozen=True, kw_only=True)
-class LanguageRequest(Request):
+class LanguageModelRequest(Request):
     train: TextSpec
     valid: TextSpec | None
     test: TextSpec | None
@@ -110,30 +109,31 @@ class LanguageRequest(Request):
     tokenizer: PathLike | None
 
     @classmethod
-    def of(cls, given: LanguageArguments, machine: Machine) -> Self:
-        values = recipes.apply(given, TextSpec.of)
-        required(values.kind, "kind")
-        train, out = required(values.train, "train"), Path(required(values.out, "out"))
+    def of(cls, given: Arguments, machine: Machine) -> Self:
+        keys = (*_COMMON_KEYS, *LanguageModelConfig.types(), "encoding", "tokenizer")
+        values = recipes.apply(given, keys, TextSpec.of)
+        required(values, "kind")
+        train, out = required(values, "train"), Path(required(values, "out"))
         if world_size() > 1:
             raise ConfigError("A language model trains in one process. Run it without torchrun.")
-        config = _settings(LanguageModelConfig, values)
+        config = LanguageModelConfig.picked_from(values)
         if config.kind == "window" and config.order < 2:
             raise ConfigError("A window model needs context. Give an --order of at least 2.")
         if config.cache and (config.kind, config.mode) != ("rnn", "stream"):
             raise ConfigError("--cache needs --kind rnn and --mode stream.")
         return cls(
             out=out,
-            encoding=values.encoding or "utf-8",
-            budget=_settings(Budget, values),
-            training=TrainingConfig.of(values.training),
+            data=DataConfig.picked_from(values),
+            budget=Budget.picked_from(values),
+            training=TrainingConfig.of(values["training"]),
             machine=machine,
-            command=given.command("nmt lm train"),
+            command=command_line("nmt lm train", given),
             train=train,
-            valid=values.valid,
-            test=values.test,
+            valid=values.get("valid"),
+            test=values.get("test"),
             config=config,
-            network=NetworkConfig.of(values.model),
-            tokenizer=values.tokenizer,
+            network=NetworkConfig.of(values["model"]),
+            tokenizer=values.get("tokenizer"),
         )
 
     @property
@@ -141,20 +141,14 @@ class LanguageRequest(Request):
         return self.config.kind != "ngram"
 
 
-def required(value: T | None, name: str) -> T:
-    if value is None:
+def required(arguments: Arguments, name: str) -> Any:
+    if arguments.get(name) is None:
         raise ConfigError(f"--{name} is missing. Give it, or a --recipe that has it.")
-    return value
+    return arguments[name]
 
 
-def _settings(group: type[S], values: Arguments) -> S:
-    """A group whose settings are arguments of their own."""
-    given = {name: getattr(values, name) for name in group.kinds()}
-    return group.of({name: value for name, value in given.items() if value is not None})
-
-
-def _shape(settings: Layer, init: TranslationModel | None) -> ModelConfig:
-    """A model that is trained further keeps its shape and its vocabulary."""
+def _model_config(settings: Layer, init: TranslationModel | None) -> ModelConfig:
+    """A model that is fine-tuned keeps its shape and its vocabulary."""
     if init is None:
         return ModelConfig.of(settings)
     config = ModelConfig.of(init.config, settings, {"vocabulary": init.config.vocabulary})

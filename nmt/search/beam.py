@@ -1,7 +1,16 @@
-"""Batched beam search over any scorer: the reference for the compiled decoder.
+"""Beam search: keep the `beam` likeliest beginnings at each step, and extend them all.
+
+With a beam of 2 and these probabilities, greedy search would take `A`, and end with 0.30:
+
+    step 1   A 0.6          The 0.4
+    step 2   The dog 0.36   A dog 0.30      dropped: A cat 0.18, The cat 0.04
+    step 3   both end, and `The dog` wins
 
 Each step has five stages: score the next token of every hypothesis, restrict those scores by the
-rules, choose each sentence's best continuations, retire those that end, and extend the rest.
+rules, choose each sentence's best continuations, retire those that end, and extend the rest. The
+ended ones are ranked by log-probability per token. Many sentences are searched at once.
+
+This is the reference for the compiled search, fast/kernels/search.c.
 """
 
 from collections.abc import Sequence
@@ -10,17 +19,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmt.corpus.batching import Batches
-from nmt.corpus.store import Sentences
-from nmt.search.rules import MISSING_SLOT, Hypothesis, Rules, has_loop, looping_tokens
+from nmt.batching import Batches
+from nmt.datatypes import Sentences
+from nmt.search.rules import MISSING_SLOT_COST, Hypothesis, Rules, has_loop, looping_tokens
 from nmt.search.scorers import Scorer
-from nmt.text.symbols import BOS, EOS, FIRST_BYTE, FIRST_SLOT
+from nmt.tokens import BOS, EOS, FIRST_BYTE, FIRST_SLOT, SLOT_IDS
 
-_SLOT_IDS = np.arange(FIRST_SLOT, FIRST_BYTE)
+_SLOT_IDS = np.array(SLOT_IDS)
 
 
 class Beams(NamedTuple):
-    """The live hypotheses. Each sentence that is still searched has `beam` neighbouring rows."""
+    """The live hypotheses. Each sentence that is still being searched has `beam` adjacent rows."""
 
     sentences: np.ndarray  # [sentences], their places in the batch
     tokens: np.ndarray  # [rows, time], from the start token on
@@ -40,7 +49,7 @@ class Candidates(NamedTuple):
 
 @dataclass(frozen=True)
 class BeamSearch:
-    """A hypothesis that ends keeps its place, so a sentence is done when `beam` have ended."""
+    """A hypothesis that ends keeps its place in the beam, so a sentence is done when all have."""
 
     scorer: Scorer
     rules: Rules
@@ -67,8 +76,8 @@ class BeamSearch:
             _restrict(log_probs, beams, self.rules)
             candidates = _choose(log_probs, beams, ended, beam)
             _retire(candidates, beams, ended)
-            beams, parents, going = _extend(candidates, beams)
-            state = self.scorer.select(state, parents, going)
+            beams, parents, unfinished = _extend(candidates, beams)
+            state = self.scorer.select(state, parents, unfinished)
         return ended
 
 
@@ -77,7 +86,7 @@ def _begin(sources: Sentences, beam: int, rules: Rules) -> Beams:
     log_probs = np.full((len(sources), beam), -np.inf, np.float32)
     log_probs[:, 0] = 0
     slots = (sources.padded()[..., None] == _SLOT_IDS).any(1)
-    limits = np.array([rules.most_tokens(length) for length in sources.lengths])
+    limits = np.array([rules.max_length(length) for length in sources.lengths])
     repeats = np.array([has_loop(row, rules.short_period) for row in sources.rows()])
     stop_loops = rules.stop_loops & ~repeats
     return Beams(
@@ -94,7 +103,7 @@ def _restrict(log_probs: np.ndarray, beams: Beams, rules: Rules) -> None:
     """Give minus infinity to each token of [rows, vocabulary] that may not come next."""
     history = beams.tokens[:, 1:]
     time = history.shape[1]
-    ending = log_probs[:, EOS] - MISSING_SLOT * beams.pending_slots.sum(1)
+    ending = log_probs[:, EOS] - MISSING_SLOT_COST * beams.pending_slots.sum(1)
     log_probs[:, rules.banned] = -np.inf
     log_probs[:, FIRST_SLOT:FIRST_BYTE][~beams.pending_slots] = -np.inf
     for rows, tokens in looping_tokens(history, rules.short_period):
@@ -107,15 +116,15 @@ def _restrict(log_probs: np.ndarray, beams: Beams, rules: Rules) -> None:
 def _choose(
     log_probs: np.ndarray, beams: Beams, ended: list[list[Hypothesis]], beam: int
 ) -> Candidates:
-    """As many of each sentence's continuations as its beam has places left."""
+    """Each sentence's best continuations, as many as its beam has room left for."""
     count, vocabulary = len(beams.sentences), log_probs.shape[1]
     totals = (log_probs + beams.log_probs[:, None]).reshape(count, beam * vocabulary)
     best = np.argpartition(-totals, beam - 1)[:, :beam]
     order = np.argsort(-np.take_along_axis(totals, best, 1), kind="stable")
     best = np.take_along_axis(best, order, 1)
     chosen = np.take_along_axis(totals, best, 1)
-    places = np.array([beam - len(ended[sentence]) for sentence in beams.sentences])
-    chosen[np.arange(beam) >= places[:, None]] = -np.inf
+    room = np.array([beam - len(ended[sentence]) for sentence in beams.sentences])
+    chosen[np.arange(beam) >= room[:, None]] = -np.inf
     parents, tokens = np.divmod(best, vocabulary)
     return Candidates(parents + beam * np.arange(count)[:, None], tokens, chosen)
 
@@ -131,14 +140,14 @@ def _retire(candidates: Candidates, beams: Beams, ended: list[list[Hypothesis]])
 
 def _extend(candidates: Candidates, beams: Beams) -> tuple[Beams, np.ndarray, np.ndarray]:
     """The next step's hypotheses, the row that each continues, and the sentences that go on."""
-    going = np.flatnonzero((candidates.log_probs > -np.inf).any(1))
-    parents, tokens, log_probs = (part[going].ravel() for part in candidates)
+    unfinished = np.flatnonzero((candidates.log_probs > -np.inf).any(1))
+    parents, tokens, log_probs = (part[unfinished].ravel() for part in candidates)
     extended = Beams(
-        sentences=beams.sentences[going],
+        sentences=beams.sentences[unfinished],
         tokens=np.column_stack([beams.tokens[parents], tokens]),
         log_probs=log_probs,
         pending_slots=beams.pending_slots[parents] & (tokens[:, None] != _SLOT_IDS),
         limits=beams.limits[parents],
         stop_loops=beams.stop_loops[parents],
     )
-    return extended, parents, going
+    return extended, parents, unfinished

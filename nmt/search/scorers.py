@@ -1,29 +1,32 @@
-"""What a search asks of a model, and the weighted sum that gives ensembles and fusion."""
+"""What a search needs from a model, and the weighted sum that gives ensembles and LM fusion."""
 
 from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
-from nmt.corpus.store import Sentences
+from nmt.datatypes import Sentences
 
 # A log-probability is at least this, so one member that rules a token out cannot end the search.
 FLOOR = -100.0
 
 
 class Scorer(Protocol):
-    """A state covers several sentences, each with the same number of neighbouring rows."""
+    """A model that predicts the next token. Its state has a row for each hypothesis."""
 
-    def start(self, sources: Sentences, copies: int) -> Any: ...
+    def start(self, sources: Sentences, copies: int) -> Any:
+        """The state before any output, with `copies` adjacent rows for each source."""
 
     def step(self, previous: np.ndarray, state: Any) -> tuple[np.ndarray, Any]:
-        """Log-probabilities [rows, vocabulary] of what follows each row's previous token."""
+        """Log-probabilities [rows, vocabulary] of the token after `previous`, and the new state."""
 
     def select(self, state: Any, rows: np.ndarray, sentences: np.ndarray) -> Any:
-        """The state of these rows, which belong to these sentences."""
+        """The state of just these rows, which belong to these of the sentences."""
 
 
 class WeightedSum:
+    """score(y) = Σ weight(i) · log p_i(y), over the members i."""
+
     def __init__(self, members: Sequence[tuple[Scorer, float]]) -> None:
         self._members = [(scorer, weight) for scorer, weight in members if weight]
 

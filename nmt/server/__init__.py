@@ -1,1 +1,1 @@
-"""LibreTranslate's protocol, and a page, in front of `inference/`."""
+"""`nmt serve`: LibreTranslate's protocol and a web page, in front of the engines."""

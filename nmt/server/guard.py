@@ -1,4 +1,4 @@
-"""Who may talk to the server. A browser lets any page send requests to the user's own machine."""
+"""Checks Host and Origin, since a browser lets any page send requests to the user's own machine."""
 
 import ipaddress
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ _USUAL_PORTS = {"http": ":80", "https": ":443"}
 
 
 def checked_origin(url: str) -> str:
-    """As a browser writes it in the Origin header."""
+    """A URL from --allow-origin, as a browser writes it in the Origin header."""
     scheme, _, rest = url.strip().lower().partition("://")
     host, _, path = rest.partition("/")
     if not (scheme and host) or path or {"*", "@", "?", "#"} & set(host):

@@ -21,6 +21,8 @@ _LONGEST_WORD = 40
 
 
 class Refusal(Exception):
+    """Ends a request with this status, and `cause` as its error message."""
+
     def __init__(self, status: int, cause: str) -> None:
         self.status, self.cause = status, cause
 
@@ -63,10 +65,12 @@ class Parameters:
         return _checked(name, value if isinstance(value, list) else [value])
 
     def word(self, name: str, default: str | None = None) -> str:
-        """Such as a language's code."""
+        """A short parameter, such as a language's code."""
         value = self.values.get(name) or default
         if not (isinstance(value, str) and value.isprintable() and len(value) <= _LONGEST_WORD):
-            raise Refusal(400, f"{name} is missing, or is no short text such as a language's code.")
+            raise Refusal(
+                400, f"{name} is missing, or is not a short text such as a language's code."
+            )
         return value
 
     def count(self, name: str, most: int) -> int:
@@ -103,7 +107,7 @@ def _checked(name: str, texts: list[Any]) -> list[str]:
 
 
 async def _bounded(request: Request, most: int) -> AsyncGenerator[bytes, None]:
-    """A body that declares its length is refused before any of it is read."""
+    """The body's chunks, up to a limit. A declared length is checked before any is read."""
     refusal = Refusal(400, f"The request is over the limit of {most // 1_000_000} MB.")
     if int(request.headers.get("content-length", "0")) > most:
         raise refusal
@@ -125,7 +129,7 @@ def _json(data: bytes) -> dict[str, Any]:
 
 
 def _form(data: bytes) -> dict[str, Any]:
-    """A name that comes more than once is a list."""
+    """The fields of a query string or a form. A name that occurs more than once gets a list."""
     try:
         fields = parse_qsl(data.decode(), True, errors="strict", max_num_fields=MOST_TEXTS + 20)
     except ValueError:
@@ -137,7 +141,7 @@ def _gathered(fields: list[tuple[str, Any]]) -> dict[str, Any]:
     values: dict[str, list[Any]] = {}
     for name, value in fields:
         values.setdefault(name, []).append(value)
-    return {name: own if len(own) > 1 else own[0] for name, own in values.items()}
+    return {name: items if len(items) > 1 else items[0] for name, items in values.items()}
 
 
 async def _multipart(request: Request, body: AsyncGenerator[bytes, None]) -> dict[str, Any]:

@@ -15,11 +15,11 @@ from starlette.routing import Route
 
 from nmt.errors import ConfigError, DataError, NmtError
 from nmt.events import Listener, Note
-from nmt.inference.offering import ENDINGS, Offer, Offering
 from nmt.server import parameters, weblate
-from nmt.server.documents import Documents, plain_name
-from nmt.server.lanes import Batcher, Lane, Places
+from nmt.server.downloads import Downloads, plain_name
 from nmt.server.parameters import Parameters, Refusal
+from nmt.server.queues import Batcher, RequestLimit, WorkQueue
+from nmt.server.registry import ENDINGS, Registry, ServedDirection
 
 _MOST_ALTERNATIVES = 10
 # A request is short if its characters, times the translations wanted of each text, are this few.
@@ -38,15 +38,15 @@ Handler = Callable[[Request], Awaitable[Any]]
 
 class Service:
     def __init__(
-        self, offering: Offering, key: str | None, learns: bool, listener: Listener
+        self, registry: Registry, key: str | None, learns: bool, listener: Listener
     ) -> None:
-        self._offering, self._learns, self._listener = offering, learns, listener
-        self._languages = list(map(offering.describe_language, offering.languages))
+        self._registry, self._learns, self._listener = registry, learns, listener
+        self._languages = list(map(registry.describe_language, registry.languages))
         self._key = _digest(key) if key else None
-        self._requests, self.documents = Places(_REQUESTS_AT_ONCE), Documents()
+        self._requests, self.documents = RequestLimit(_REQUESTS_AT_ONCE), Downloads()
         self._sentences = Batcher(_translate_together, threads=2)
-        self._short, self._corrections = (Lane(1, _REQUESTS_AT_ONCE) for _ in range(2))
-        self._long, self._files = (Lane(1, _LONG_AT_ONCE) for _ in range(2))
+        self._short, self._corrections = (WorkQueue(1, _REQUESTS_AT_ONCE) for _ in range(2))
+        self._long, self._files = (WorkQueue(1, _LONG_AT_ONCE) for _ in range(2))
 
     def application(self) -> Starlette:
         fixed = {
@@ -88,9 +88,9 @@ class Service:
         return Route(path, answer, methods=[method])
 
     def _settings(self) -> dict[str, Any]:
-        offering = self._offering
-        first = next(iter(offering.offers.values()))
-        source, target = map(offering.describe_language, (first.source, first.target))
+        registry = self._registry
+        first = next(iter(registry.served.values()))
+        source, target = map(registry.describe_language, (first.source, first.target))
         return {
             "charLimit": parameters.MOST_CHARACTERS,
             "frontendTimeout": _TYPING_MILLISECONDS,
@@ -104,11 +104,12 @@ class Service:
                 "target": {"code": target["code"], "name": target["name"]},
             },
             "fileLimit": parameters.MOST_UPLOADED,
-            "rightToLeft": offering.right_to_left(),
-            "models": [offer.describe() for offer in offering.offers.values()],
+            "rightToLeft": registry.right_to_left(),
+            "models": [entry.describe() for entry in registry.served.values()],
         }
 
     async def _admitted(self, request: Request, most: int = parameters.MOST_BYTES) -> Parameters:
+        """A request's parameters, once its key has been checked."""
         given = await Parameters.of(request, most)
         key = given.values.get("api_key")
         if self._key and not (
@@ -117,22 +118,24 @@ class Service:
             raise Refusal(403, "The api_key is wrong or missing.")
         return given
 
-    def _offers(self, given: Parameters) -> tuple[list[Offer], bool]:
-        """The directions that may be meant, and whether the source language is to be detected."""
+    def _served(self, given: Parameters) -> tuple[list[ServedDirection], bool]:
+        """The directions that a request may mean, and whether its source is to be detected."""
         source, target = given.word("source"), given.word("target")
         detects = source.lower() == "auto"
-        return self._offering.fitting(None if detects else source, target), detects
+        return self._registry.matching(None if detects else source, target), detects
 
-    def _choose(self, offers: list[Offer], text: str) -> tuple[Offer, dict[str, Any]]:
-        language, chance = self._offering.detect(text, [offer.source for offer in offers])[0]
-        return next(x for x in offers if x.source == language), _detected(language, chance)
+    def _choose(
+        self, served: list[ServedDirection], text: str
+    ) -> tuple[ServedDirection, dict[str, Any]]:
+        language, chance = self._registry.detect(text, [entry.source for entry in served])[0]
+        return next(x for x in served if x.source == language), _detected(language, chance)
 
     async def _translate(self, request: Request) -> dict[str, Any]:
         given = await self._admitted(request)
         texts = given.texts("q")
         if not weblate.is_asking(request):
             columns = await self._translations(given, texts)
-        elif weblate.is_checking(given) and ("en", "de") not in self._offering.offers:
+        elif weblate.is_checking(given) and ("en", "de") not in self._registry.served:
             columns = {"translatedText": texts}
         else:
             columns = await self._translations(given, list(map(weblate.with_placeholders, texts)))
@@ -141,8 +144,8 @@ class Service:
         return {name: column if is_list else column[0] for name, column in columns.items()}
 
     async def _translations(self, given: Parameters, texts: list[str]) -> dict[str, list[Any]]:
-        """Each key of the answer, with a value for each text."""
-        offers, detects = self._offers(given)
+        """The answer as columns: each of its keys, with a value for each text."""
+        served, detects = self._served(given)
         kind, alternatives = (
             given.word("format", "text"),
             given.count("alternatives", _MOST_ALTERNATIVES),
@@ -150,29 +153,31 @@ class Service:
         if kind not in ("text", "html"):
             raise Refusal(400, "format must be text or html.")
         is_short = sum(len(text) + 1 for text in texts) * (1 + alternatives) <= _SHORT
-        lane, chosen = self._short if is_short else self._long, [offers[0]] * len(texts)
+        queue, chosen = self._short if is_short else self._long, [served[0]] * len(texts)
         columns: dict[str, list[Any]] = {}
         if detects:
-            found = await lane.run(lambda: [self._choose(offers, text) for text in texts])
+            found = await queue.run(lambda: [self._choose(served, text) for text in texts])
             chosen, columns["detectedLanguage"] = [x for x, _ in found], [x for _, x in found]
         if kind == "html":
-            pages = await lane.run(lambda: list(map(Offer.translate_html, chosen, texts)))
+            pages = await queue.run(
+                lambda: list(map(ServedDirection.translate_html, chosen, texts))
+            )
             columns |= {"translatedText": pages, "alternatives": [[] for _ in pages]}
         else:
             results: list[Any] = [None] * len(texts)
-            for offer in dict.fromkeys(chosen):
-                rows = [row for row, own in enumerate(chosen) if own is offer]
-                job = ((offer, 1 + alternatives), [texts[row] for row in rows])
+            for entry in dict.fromkeys(chosen):
+                rows = [row for row, item in enumerate(chosen) if item is entry]
+                job = ((entry, 1 + alternatives), [texts[row] for row in rows])
                 work = (
-                    self._sentences.run(*job) if is_short else lane.run(_translate_together, *job)
+                    self._sentences.run(*job) if is_short else queue.run(_translate_together, *job)
                 )
                 for row, result in zip(rows, await work, strict=True):
                     results[row] = result
-            columns["translatedText"] = [own[0].text for own in results]
-            columns["alternatives"] = [[x.text for x in own[1:]] for own in results]
+            columns["translatedText"] = [item[0].text for item in results]
+            columns["alternatives"] = [[x.text for x in item[1:]] for item in results]
             if given.is_on("details"):
                 columns["details"] = [
-                    {"origin": x.origin, "confidence": x.confidence, "doubtful": x.doubtful}
+                    {"origin": x.origin, "confidence": x.confidence, "doubtful": x.low_confidence}
                     for x, *_ in results
                 ]
         if not alternatives:
@@ -186,34 +191,34 @@ class Service:
 
     async def _detect(self, request: Request) -> list[dict[str, Any]]:
         text = " ".join((await self._admitted(request)).texts("q"))
-        (best, *others) = await self._short.run(self._offering.detect, text)
+        (best, *others) = await self._short.run(self._registry.detect, text)
         return [_detected(*x) for x in (best, *(x for x in others if x[1] >= 0.01))]
 
     async def _suggest(self, request: Request) -> dict[str, bool]:
         given = await self._admitted(request)
         if not self._learns:
             raise Refusal(403, "This server takes no corrections. It would with --learn.")
-        source, target, (offers, detects) = given.text("q"), given.text("s"), self._offers(given)
+        source, target, (served, detects) = given.text("q"), given.text("s"), self._served(given)
         if not source.strip():
             raise Refusal(400, "q is empty. Give the text that s translates.")
-        if detects and len(offers) > 1:
+        if detects and len(served) > 1:
             raise Refusal(400, "A correction needs its source language, which auto may get wrong.")
-        await self._corrections.run(offers[0].learn, source, target)
+        await self._corrections.run(served[0].learn, source, target)
         return {"success": True}
 
     async def _translate_file(self, request: Request) -> dict[str, Any]:
         self.documents.check_room()
         with self.documents.uploads.one():
             given = await self._admitted(request, parameters.MOST_UPLOADED)
-            upload, (offers, _) = given.upload("file"), self._offers(given)
+            upload, (served, _) = given.upload("file"), self._served(given)
             name = plain_name(upload.name)
 
             def translate() -> tuple[bytes, list[str]]:
-                offer = self._offering.for_file(offers, name, upload.content)
-                return offer.translate_file(name, upload.content)
+                entry = self._registry.for_file(served, name, upload.content)
+                return entry.translate_file(name, upload.content)
 
             content, notes = await self._files.run(translate)
-            secret = self.documents.keep(name, offers[0].target, content)
+            secret = self.documents.keep(name, served[0].target, content)
         answer = {"translatedFileUrl": f"{request.base_url}download_file/{secret}"}
         return answer | ({"details": notes} if given.is_on("details") else {})
 
@@ -221,9 +226,9 @@ class Service:
         return self.documents.response(request.path_params["name"])
 
 
-def _translate_together(key: tuple[Offer, int], texts: Sequence[str]) -> list[Any]:
-    offer, nbest = key
-    return offer.translate(texts, nbest)
+def _translate_together(key: tuple[ServedDirection, int], texts: Sequence[str]) -> list[Any]:
+    entry, nbest = key
+    return entry.translate(texts, nbest)
 
 
 def _detected(language: str, chance: float) -> dict[str, Any]:
@@ -231,7 +236,7 @@ def _detected(language: str, chance: float) -> dict[str, Any]:
 
 
 def _digest(key: str) -> bytes:
-    """Digests have one length, so comparing them doesn't tell even the key's."""
+    """Keys are compared as digests, so that the time it takes doesn't reveal even their length."""
     return hashlib.sha256(key.encode(errors="surrogatepass")).digest()
 
 
@@ -249,7 +254,7 @@ async def _no_route(_: Request, error: Exception) -> Response:
 
 
 def _without_users_text(error: Exception) -> str:
-    """Our own errors of this kind speak of the model's files. Any other's message may quote."""
+    """An error for the log. Ours only name the model's files; any other's might quote a user."""
     if isinstance(error, NmtError):
         return str(error)
     return f"{type(error).__name__}\n{''.join(traceback.format_tb(error.__traceback__))}"

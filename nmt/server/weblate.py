@@ -1,4 +1,4 @@
-"""Two habits of Weblate's that the protocol doesn't tell of."""
+"""What Weblate needs beyond LibreTranslate's protocol: its settings check, and its placeholders."""
 
 import re
 
@@ -6,16 +6,17 @@ from starlette.requests import Request
 
 from nmt.server.parameters import Parameters
 
-# It sends [X7X] in place of each placeholder. In braces, the model and the memory know it for one.
+# Weblate sends [X7X] for each placeholder. As {X7X}, the model and the memory recognise it.
 _SENT, _SHOWN = re.compile(r"\[(X\d+X)\]"), re.compile(r"\{(X\d+X)\}")
 
 
 def is_asking(request: Request) -> bool:
+    """Does this request come from Weblate?"""
     return request.headers.get("user-agent", "").startswith("Weblate")
 
 
 def is_checking(given: Parameters) -> bool:
-    """It saves no settings until this gets an answer, whatever languages the server has."""
+    """Is this the request that must succeed before Weblate saves its settings?"""
     return [given.values.get(name) for name in ("q", "source", "target")] == [["test"], "en", "de"]
 
 

@@ -1,51 +1,131 @@
-"""What folders of earlier formats lack. They are completed as they are read, and never changed."""
+"""All that is known of older releases' folders. They are upgraded as they are read, never on disk.
 
+| Written by        | Lacks |
+| Format 1          | conventions.json, search.json, and the vocabulary's checksum |
+| Format 1, early 2 | `parts` in search.json, and `share_spelling` among a run's settings |
+| Release 0.1       | the list of `directions` in results and logs, if there is one direction |
+"""
+
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from nmt.corpus.conventions import ENDINGS, learn_conventions
-from nmt.corpus.lexicon import Lexicon
+from nmt.corpus.convention_learning import ENDINGS, learn_conventions
 from nmt.errors import ModelError
-from nmt.store.folder import Folder
+from nmt.store.raw_folder import (
+    CARD,
+    CONVENTIONS,
+    FORMAT,
+    LOG,
+    OUTPUTS,
+    REQUEST,
+    RESULTS,
+    SEARCH,
+    SHORTLIST,
+    TOKENIZER,
+    WORDS,
+    RawFolder,
+)
 from nmt.text.casing import Casing
 from nmt.text.conventions import Conventions
+from nmt.text.known_words import KnownWords
 from nmt.text.subwords import Subwords
-from nmt.text.symbols import EOS, FIRST_PIECE
-from nmt.text.words import KnownWords
+from nmt.tokens import EOS, FIRST_PIECE
 
+# Stands in a recorded command for data that came from Python, and so has no file name.
+FROM_PYTHON = "PAIRS_FROM_PYTHON"
+
+# So many validation pairs are enough to learn conventions from, and keep loading quick.
 _VALIDATION_PAIRS = 300
 
 
-def conventions_of_format_1(
-    folder: Folder,
-    subwords: Subwords,
-    words: list[str],
-    capital_nouns: bool,
-    lexicon: Lexicon,
-    counts: np.ndarray,
-) -> Conventions:
-    """Format 1 has none, so they are learned from what the folder keeps of its corpus."""
-    # Each target subword, a number of times that grows with its count.
-    weights = np.minimum(counts, 1 + counts * 20_000 // counts.sum())[FIRST_PIECE:].tolist()
-    targets = "".join(x * n for x, n in zip(subwords.pieces[FIRST_PIECE:], weights, strict=True))
-    # The list has each word in its usual case, so it may well have no capitals.
+def read_json(folder: RawFolder, name: str) -> Any:
+    """A JSON file of the folder, as today's release would have written it."""
+    if name in (CONVENTIONS, SEARCH) and folder.read_json(CARD)["format"] == 1:
+        if name == CONVENTIONS:
+            return _conventions_of_format_1(folder).as_dict()
+        return {"ranking": None, "parts": None, "confidence": {}}
+    value = folder.read_json(name)
+    if name == CARD and value["format"] == 1:
+        return {"vocabulary_crc32": None} | value
+    if name.partition(".")[0] == SEARCH.partition(".")[0]:
+        return {"parts": None} | value
+    if name == REQUEST and "training" in value:
+        return value | {"training": {"share_spelling": False} | value["training"]}
+    if name == RESULTS:
+        return _with_directions(folder, [value], ("pairs", "memory", "valid", "test", "init"))[0]
+    return value
+
+
+def read_records(folder: RawFolder, name: str) -> list[dict[str, Any]]:
+    """A JSON Lines file of the folder, as today's release would have written it."""
+    records = folder.read_records(name)
+    if name == LOG:
+        return _with_directions(folder, records, ("perplexity", "bleu", "chrf"))
+    return records
+
+
+def identity_of_run(folder: RawFolder, command: str, identity: Mapping[str, Any]) -> dict[str, Any]:
+    """The identity that a folder's run was begun with, to compare with that of a new command.
+
+    Settings that its release did not have count as equal. An older format's release may also have
+    read the same files differently. So if the very same command resumes its run, the fingerprints
+    of the data count as equal too.
+    """
+    request = folder.read_json(REQUEST)
+    recorded = dict(identity) | request["asked"]
+    same_command = sorted(request["command"].split()) == sorted(command.split())
+    resumed = same_command and FROM_PYTHON not in command and not folder.has(RESULTS)
+    if resumed and folder.read_json(CARD)["format"] < FORMAT:
+        recorded |= {key: value for key, value in identity.items() if key.endswith(" data")}
+    return recorded
+
+
+def _with_directions(
+    folder: RawFolder, records: list[dict[str, Any]], keys: tuple[str, ...]
+) -> list[dict[str, Any]]:
+    """Give a translator's records the list of directions, made from these of their keys."""
+    if all("directions" in record for record in records):
+        return records
+    card = folder.read_json(CARD)
+    if card["kind"] != "translation":
+        return records
+    languages = {key: card[key] for key in ("source_lang", "target_lang")}
+    return [
+        record | {"directions": [languages | {key: record[key] for key in keys if key in record}]}
+        for record in records
+    ]
+
+
+def _conventions_of_format_1(folder: RawFolder) -> Conventions:
+    """Learn conventions from what the folder keeps of its corpus."""
+    subwords = Subwords((folder.path / TOKENIZER).read_bytes())
+    shortlist, word_list = folder.read_arrays(SHORTLIST), folder.read_json(WORDS)
+    counts, words = shortlist["counts"], list(map(str, word_list["words"]))
+
+    # A synthetic target text has each subword a number of times that grows with its count.
+    copies = np.minimum(counts, 1 + counts * 20_000 // counts.sum())[FIRST_PIECE:].tolist()
+    targets = "".join(x * n for x, n in zip(subwords.pieces[FIRST_PIECE:], copies, strict=True))
+    # The word list has each word in its usual case, so it may well have no capitals.
     source_casing = replace(Casing.learn(" ".join(words)), only_lower=())
     conventions = Conventions(source_casing=source_casing, target_casing=Casing.learn(targets))
+
     pairs = []
     with suppress(ModelError, KeyError, TypeError):  # The model works without this file.
-        records = folder.read_records("valid.jsonl")[:_VALIDATION_PAIRS]
+        records = folder.read_records(OUTPUTS["valid"])[:_VALIDATION_PAIRS]
         pairs = [(str(record["source"]), str(record["reference"])) for record in records]
-    known = KnownWords(words, capital_nouns, source_casing)
+    known = KnownWords(words, bool(word_list["capital_nouns"]), source_casing)
     conventions = learn_conventions(pairs, known, subwords.alphabet, conventions)
-    return _with_endings(conventions, subwords, lexicon, counts)
+    return _with_full_stop(conventions, subwords, shortlist["targets"], counts)
 
 
-def _with_endings(
-    conventions: Conventions, subwords: Subwords, lexicon: Lexicon, counts: np.ndarray
+def _with_full_stop(
+    conventions: Conventions, subwords: Subwords, likely_targets: np.ndarray, counts: np.ndarray
 ) -> Conventions:
-    """Format 1 was not taught short inputs. If it always saw a full stop, it is given one."""
+    """A format 1 model whose sentences all ended in a full stop must be shown one in each input."""
     seen = dict.fromkeys(ENDINGS | {"."}, 0)
     for piece, count in zip(subwords.pieces, counts.tolist(), strict=True):
         if piece[-1] in seen:
@@ -54,10 +134,10 @@ def _with_endings(
     sentences = counts[EOS]
     if (
         stop is None
-        or stop not in lexicon.targets[stop, :3]
-        or sum(seen[x] for x in ".?!") < 0.9 * sentences
+        or stop not in likely_targets[stop, :3]
+        or sum(seen[mark] for mark in ".?!") < 0.9 * sentences
     ):
         return conventions
-    # Of commas and colons, the counts don't tell how many ended a sentence.
+    # The counts don't tell how many commas and colons ended a sentence, so all count as rare.
     rare = {mark for mark in "?!" if seen[mark] < 0.002 * sentences} | {"", *"…:;,."}
     return replace(conventions, rare_endings=frozenset(rare), stop=".")

@@ -1,1 +1,1 @@
-"""Text before and after the model: subwords, sentences, casing and protected spans."""
+"""Text as people write it: languages, letter case, protected spans, segments and subwords."""

@@ -1,13 +1,16 @@
-"""The marker before the letter that a menu underlines: &File in Qt and Windows, _File in GTK."""
+"""Menu accelerators: the marker before the underlined letter, as in &File (Qt) and _File (GTK).
+
+`Ka&tze` is translated as `Katze`, and the marker then goes before the same letter: `Ca&t`.
+"""
 
 from typing import NamedTuple
 
 import regex
 
-from nmt.text.finding import find_syntax
-from nmt.text.span import masked
-from nmt.text.syntax import Syntax
-from nmt.text.words import LETTER, KnownWords
+from nmt.text.format_strings import Syntax
+from nmt.text.known_words import LETTER, KnownWords
+from nmt.text.protected_spans import find_syntax
+from nmt.text.spans import masked
 
 _LONGEST_LABEL = 200
 _MARKED = regex.compile(
@@ -24,7 +27,7 @@ class Accelerator(NamedTuple):
     letter: str
 
     def put_into(self, text: str, syntax: Syntax) -> str:
-        """Before the same letter if the translation has it, and else before its first."""
+        """Mark the same letter in a translation, or its first. Chinese gets `(&F)` appended."""
         words = masked(text, find_syntax(text, syntax), " ")
         same = regex.escape(self.letter)
         for pattern in (rf"(?i)\b{same}", rf"(?i){same}", rf"(?V1)[{LETTER}&&\p{{L}}]"):
@@ -38,7 +41,10 @@ class Accelerator(NamedTuple):
 def take_accelerator(
     text: str, syntax: Syntax, known: KnownWords | None
 ) -> tuple[str, Accelerator | None]:
-    """The text without its one accelerator. With no `known` words, any marked word has one."""
+    """The text without its accelerator, and that accelerator, if it has exactly one.
+
+    `known` words tell an accelerator from AT&T. Without them, any marked word counts.
+    """
     if len(text) > _LONGEST_LABEL or not ("&" in text or "_" in text):
         return text, None
     words = masked(text, find_syntax(text, syntax), " ")
@@ -53,11 +59,11 @@ def take_accelerator(
 
 
 def _is_label(match: regex.Match[str], known: KnownWords | None) -> bool:
-    """As opposed to AT&T, user_name or _private."""
+    """Is this marked word a menu's label, as opposed to AT&T, user_name or _private?"""
     head, tail = match["head"], match["tail"]
     if known is None or (match["marker"] == "&" and not head):
         return True
-    if not known.form(head + tail):
+    if not known.usual_form(head + tail):
         return not head and tail[0].isupper()
-    two_words = head and known.form(head) and known.form(tail) and match[0].islower()
+    two_words = head and known.usual_form(head) and known.usual_form(tail) and match[0].islower()
     return not two_words and not (head and match[0].isupper())

@@ -1,4 +1,4 @@
-"""Letter case as a corpus uses it, which is not always as Unicode has it."""
+"""Letter case as a corpus uses it, which is not always as Unicode defines it."""
 
 import unicodedata
 from collections import Counter
@@ -9,6 +9,7 @@ from typing import Self
 import regex
 
 _SCRIPTS = "Latin Cyrillic Greek Armenian Georgian Cherokee Coptic Adlam Osage Deseret".split()  # noqa: SIM905
+# With fewer letters of a script than this, a corpus says nothing about how it uses case.
 _FEWEST_LETTERS = 200
 # In capitals, Greek leaves out the accent.
 _NO_GREEK_ACCENTS = str.maketrans("άέήίόύώΆΈΉΊΌΎΏ", "αεηιουωΑΕΗΙΟΥΩ")
@@ -23,9 +24,10 @@ def _letters_of(scripts: tuple[str, ...]) -> str:
 
 @dataclass(frozen=True)
 class Casing:
-    """Cherokee is written only in what Unicode calls upper case, and Georgian only in lower.
+    """The scripts that a corpus writes in one case only, and whether it has the Turkish i.
 
-    With `dotless_i`, as in Turkish, I is the capital of ı, and İ that of i.
+    Cherokee is written only in what Unicode calls upper case, and Georgian only in lower case. With
+    `dotless_i`, I is the capital of ı, and İ that of i.
     """
 
     only_upper: tuple[str, ...] = ()
@@ -43,8 +45,10 @@ class Casing:
         lower: Counter[str] = Counter()
         for letter, count in counts.items():
             script = unicodedata.name(letter, "").partition(" ")[0].title()
-            upper[script] += count * letter.isupper()
-            lower[script] += count * letter.islower()
+            if letter.isupper():
+                upper[script] += count
+            elif letter.islower():
+                lower[script] += count
         used = [x for x in _SCRIPTS if upper[x] + lower[x] >= _FEWEST_LETTERS]
         turkic = counts["ı"] + counts["İ"]
         return cls(
@@ -55,7 +59,7 @@ class Casing:
 
     @cached_property
     def capital(self) -> regex.Pattern[str]:
-        """A letter whose being upper case means something."""
+        """Matches a capital letter, except in a script that the corpus has only in upper case."""
         return regex.compile(rf"[\p{{Lu}}--{_letters_of(self.only_upper)}]", regex.V1)
 
     @cached_property
@@ -68,11 +72,11 @@ class Casing:
 
     @cached_property
     def unused_capital(self) -> regex.Pattern[str]:
-        """A capital of a script that the corpus has only in lower case."""
+        """Matches a capital of a script that the corpus has only in lower case."""
         return regex.compile(rf"[\p{{Lu}}&&{_letters_of(self.only_lower)}]", regex.V1)
 
     def fold(self, text: str) -> str:
-        """The same for all cases of a word."""
+        """A key that is the same for a word in any letter case."""
         if self.dotless_i:
             text = text.translate(_TURKIC_LOWER)
         return text.lower() if text.isascii() else text.casefold().translate(_NO_GREEK_ACCENTS)

@@ -1,4 +1,7 @@
-"""How a corpus writes, as far as cutting text and restoring it depend on that."""
+"""A corpus's conventions: what its translators copy, and how they use case, spaces and endings.
+
+corpus/convention_learning.py learns them. The segmenter and the restoration of outputs obey them.
+"""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -20,8 +23,8 @@ KINDS = {
     "quoted_code": "`code`",
     "accelerator": "accelerators",
 }
-# What validation may turn off. Numbers, placeholders, tags and structure are no guesses.
-GUESSES = {
+# The heuristics that validation turns off if they lower the score, and what users call each.
+HEURISTICS = {
     "name": "Copying unknown names",
     "code": "Copying words with digits or _",
     "capitals": "Translating capitals in ordinary case",
@@ -32,16 +35,15 @@ GUESSES = {
 class Conventions:
     """The defaults hold where a corpus has too few examples to tell.
 
-    `off` names the kinds and guesses that are not used. `translated` are words with digits, such
-    as 1st, that the corpus translates although it copies their kind.
-
-    A sentence with one of the `rare_endings` is shown to the model ending in `stop`, and gets its
-    own ending back. The empty one among them means no punctuation at all.
-
-    The target language doubles the words in `doubled`, or any word if it `reduplicates`.
-
-    A `truecased` model reads words in their usual case, and has learned to begin a sentence with
-    the `small_starts` in lower case.
+    | Field        | Holds |
+    | off          | the KINDS of span and the HEURISTICS that are not used |
+    | translated   | words with digits, such as 1st, that the corpus translates and doesn't copy |
+    | rare_endings | final punctuation that is hidden from the model; "" is no punctuation at all |
+    | stop         | what the model is shown in place of a rare ending |
+    | reduplicates | whether the target language may say any word twice in a row |
+    | doubled      | the words that it says twice in a row, if it doesn't |
+    | truecased    | whether the model reads and writes words in their usual case |
+    | small_starts | the words that a truecased model writes in lower case at a sentence's start |
     """
 
     off: frozenset[str] = frozenset()
@@ -56,19 +58,23 @@ class Conventions:
     truecased: bool = False
     small_starts: frozenset[str] = frozenset()
 
-    def without(self, guess: str) -> Self:
-        return replace(self, off=self.off | {guess})
+    def without(self, heuristic: str) -> Self:
+        return replace(self, off=self.off | {heuristic})
 
     def as_dict(self) -> dict[str, Any]:
         return {k: sorted(v) if isinstance(v, frozenset) else v for k, v in asdict(self).items()}
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
+        """The inverse of `as_dict`."""
+
         def words(name: str) -> frozenset[str]:
             return frozenset(map(str, values[name]))
 
-        def casing(own: Mapping[str, Any]) -> Casing:
-            return Casing(tuple(own["only_upper"]), tuple(own["only_lower"]), own["dotless_i"])
+        def casing(fields: Mapping[str, Any]) -> Casing:
+            return Casing(
+                tuple(fields["only_upper"]), tuple(fields["only_lower"]), fields["dotless_i"]
+            )
 
         return cls(
             off=words("off"),
@@ -85,7 +91,7 @@ class Conventions:
         )
 
     def __str__(self) -> str:
-        """A line or two for the user."""
+        """What training tells the user that it has learned."""
         copied = [
             KINDS[kind] for kind in ("number", "name", "code", "address") if kind not in self.off
         ]

@@ -1,4 +1,4 @@
-"""Source terms, in any letter case, and their required translations."""
+"""A glossary: source terms, matched in any letter case, and their required translations."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -6,9 +6,9 @@ from pathlib import Path
 
 import regex
 
-from nmt.text.span import Span
+from nmt.text.known_words import LETTER
+from nmt.text.spans import Span
 from nmt.text.symbols import normalize
-from nmt.text.words import LETTER
 
 # A term is a run of whole words and single other characters.
 _TOKEN = regex.compile(rf"[{LETTER}\p{{Nd}}_]+|\s+|.", regex.V1 | regex.DOTALL)
@@ -17,20 +17,21 @@ _SHORTEST_STEM = 4
 
 
 def _key(token: str) -> str:
-    """Turkish has two i's in each case, and a term may have been typed with either."""
+    """A token in folded case. Turkish has two i's, and a term may have been typed with either."""
     return " " if token.isspace() else token.replace("İ", "i").replace("ı", "i").casefold()
 
 
-def lacking(terms: Iterable[str], translation: str) -> set[str]:
-    """The target terms that a translation doesn't have as often as they are listed."""
+def missing_terms(terms: Iterable[str], translation: str) -> set[str]:
+    """The target terms that a translation contains less often than they are listed."""
     text = normalize(translation)
     return {term for term, count in Counter(terms).items() if _occurrences(term, text) < count}
 
 
 def _occurrences(term: str, text: str) -> int:
-    """A term may have an ending, or begin a sentence. A capitalised one may be in a compound.
+    """How often the text uses a target term.
 
-    A very short one must be a whole word, since it would be found in many by chance.
+    The term may have an ending or a first capital, and a capitalised one may end a compound. A very
+    short term must be a whole word, since many words would contain it by chance.
     """
     count = 0
     for form in {term, term[:1].upper() + term[1:], term.upper() if text.isupper() else term}:
@@ -52,13 +53,13 @@ def _places(part: str, text: str) -> Iterator[int]:
 
 
 class Glossary:
-    """Terms are found by hashing, so a line's cost doesn't grow with their number."""
+    """Terms are looked up by hashing, so a line's cost doesn't grow with the number of terms."""
 
     def __init__(self, terms: Mapping[str, str], files: Sequence[Path] = ()) -> None:
         """`files` are those that the terms were read from."""
         self.files = files
         self._exact = {normalize(source): normalize(target) for source, target in terms.items()}
-        # Each term's folded form has its translation, and each beginning of one has "".
+        # A trie in a dict: a term in folded case maps to its translation, and each prefix to "".
         self._folded: dict[str, str] = {}
         for source, target in self._exact.items():
             key = ""
@@ -68,7 +69,7 @@ class Glossary:
             self._folded[key] = target
 
     def find(self, text: str) -> Iterator[Span]:
-        """The longest term at each place, from left to right."""
+        """The longest term at each place, left to right. A span's `text` is the target term."""
         tokens, first = list(_TOKEN.finditer(text)), 0
         while first < len(tokens):
             key, found, following = "", None, first + 1

@@ -1,4 +1,4 @@
-"""Stuttering: a model that doesn't know when to stop says a word again."""
+"""Detects and removes stutter: a model that doesn't know when to stop says a word again."""
 
 import itertools
 import operator
@@ -20,7 +20,7 @@ _SHORT_WORDS = 3
 
 
 def doubled(text: str) -> list[str]:
-    """The words, or pairs of words, that stand twice in a row."""
+    """The words, or pairs of words, that stand twice in a row in a text, in lower case."""
     words = list(map(str.strip, text.lower().split(), itertools.repeat(_AROUND_WORDS)))
     if not any(map(operator.eq, words, words[1:])) and not any(map(operator.eq, words, words[2:])):
         return []
@@ -28,11 +28,12 @@ def doubled(text: str) -> list[str]:
 
 
 def reduplicates(text: str) -> bool:
+    """Does the text repeat a word, or a stem within a word, as some languages do by rule?"""
     return bool(doubled(text) or _WITHIN_A_WORD.search(text))
 
 
 def without_stutter(source: str, output: str, conventions: Conventions) -> str:
-    """The output with no word said again, unless the source or the language gives a reason."""
+    """The output without repeated words, unless the source or the target language has such."""
     if conventions.reduplicates:
         return output
     if not conventions.doubled.issuperset(doubled(output)) and not doubled(source):
@@ -43,7 +44,7 @@ def without_stutter(source: str, output: str, conventions: Conventions) -> str:
 
 
 def _up_to_an_echo(source: str, output: str, conventions: Conventions) -> str:
-    """The translation of a word or two is over where it begins again, as in `Dog and dogs`."""
+    """Cut the translation of a word or two off where it starts over, as in `Dog and dogs`."""
     given = Counter(word.lower() for word in _WORDS.findall(source))
     if not given or max(given.values()) > 1 or len(output) < 1.5 * len(source):
         return output

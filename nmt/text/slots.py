@@ -1,4 +1,8 @@
-"""Groups a segment's spans into the few slots that the model has."""
+"""Decides which spans of a segment get a slot each, since a model has only a few slot tokens.
+
+In `<b>%s</b> von %d%s <i>Hunden</i>` there are four slots. `<b>%s</b>` is one, as it holds no
+words. `%d%s` is one, as nothing separates its parts. `<i>` and `</i>` are one each.
+"""
 
 import bisect
 from collections.abc import Iterator
@@ -6,17 +10,17 @@ from typing import NamedTuple
 
 import regex
 
-from nmt.text.span import Span
+from nmt.text.spans import Span
 
 _LETTER = regex.compile(r"\p{L}")
 _TAG_NAME = regex.compile(r"[<{]/?([\w:.\-]+)")
 
 
-class Group(NamedTuple):
-    """source[start:end] gets one slot.
+class SlotRange(NamedTuple):
+    """The range of a text that gets one slot.
 
-    A tag of a pair has its `partner`'s start. A pair that was taken whole has its `content`, which
-    is translated by itself.
+    A tag of a pair has the offset of its `partner`. If a whole pair is one slot, `content` is the
+    range between its tags, which is translated apart.
     """
 
     start: int
@@ -27,11 +31,11 @@ class Group(NamedTuple):
     content: tuple[int, int] | None = None
 
 
-class Spans:
-    """A text's spans by position, and which of its tags are pairs."""
+class SpanIndex:
+    """Looks a text's spans up by offset, and knows which of its tags are pairs."""
 
     def __init__(self, spans: list[Span], mask: str) -> None:
-        """In `mask`, words are digits and marks are spaces."""
+        """`mask` is the text with zeros for spans that are words, and spaces for marks."""
         self._spans, self._mask = spans, mask
         self._partners = _pair_tags(spans)
 
@@ -40,32 +44,32 @@ class Spans:
         return self._spans[first:last]
 
     def before(self, at: int) -> Span | None:
-        """The last span that starts before this place."""
+        """The last span that starts before this offset."""
         index = bisect.bisect_left(self._spans, (at,))
         return self._spans[index - 1] if index else None
 
-    def with_partners(self, first: int, last: int, start: int, end: int) -> tuple[int, int]:
-        """Widen first:last, within start:end, so that it cuts no pair of tags in two."""
+    def with_whole_pairs(self, first: int, last: int, start: int, end: int) -> tuple[int, int]:
+        """Widen first:last, within start:end, so that it has both tags of a pair or neither."""
         for span in self.within(first, last) if self._partners else ():
             if (other := self._partners.get(span.start)) and start <= other.start < end:
                 first, last = min(first, other.start), max(last, other.end)
         return first, last
 
-    def groups(self, start: int, end: int, pairs_whole: bool) -> Iterator[Group]:
-        """Neighbours with nothing between them share a slot, as in %s%s or <br><br>."""
+    def slot_ranges(self, start: int, end: int, pairs_apart: bool) -> Iterator[SlotRange]:
+        """The slots of text[start:end]. Adjacent spans, as in %s%s or <br><br>, share one."""
         last = None
-        for group in self._single_groups(start, end, pairs_whole):
-            plain = all(x and x.partner is None and x.content is None for x in (last, group))
-            if last and plain and (last.end, last.is_mark) == (group.start, group.is_mark):
-                last = last._replace(end=group.end, ordered=last.ordered or group.ordered)
+        for slot in self._unmerged_ranges(start, end, pairs_apart):
+            plain = all(x and x.partner is None and x.content is None for x in (last, slot))
+            if last and plain and (last.end, last.is_mark) == (slot.start, slot.is_mark):
+                last = last._replace(end=slot.end, ordered=last.ordered or slot.ordered)
                 continue
             if last:
                 yield last
-            last = group
+            last = slot
         if last:
             yield last
 
-    def _single_groups(self, start: int, end: int, pairs_whole: bool) -> Iterator[Group]:
+    def _unmerged_ranges(self, start: int, end: int, pairs_apart: bool) -> Iterator[SlotRange]:
         at = start
         for span in self.within(start, end):
             if span.start < at:
@@ -73,27 +77,27 @@ class Spans:
             other = self._partners.get(span.start)
             if other is None or not start <= other.start < end:
                 is_mark = span.role != "word" and not span.ordered
-                group = Group(span.start, span.end, is_mark, span.ordered)
+                slot = SlotRange(span.start, span.end, is_mark, span.ordered)
             elif span.role == "close":
-                group = Group(span.start, span.end, True, partner=other.start)
+                slot = SlotRange(span.start, span.end, True, partner=other.start)
             else:
-                group = self._pair(span, other, pairs_whole)
-            yield group
-            at = group.end
+                slot = self._pair(span, other, pairs_apart)
+            yield slot
+            at = slot.end
 
-    def _pair(self, opening: Span, closing: Span, whole: bool) -> Group:
-        """A pair with no words in it, such as <b>%s</b>, is one slot, and so cannot be emptied."""
+    def _pair(self, opening: Span, closing: Span, apart: bool) -> SlotRange:
+        """The slot for an opening tag: the tag alone, or else the whole pair with its content."""
         has_words = _LETTER.search(self._mask, opening.end, closing.start) is not None
-        if has_words and not whole and not opening.ordered:
-            return Group(opening.start, opening.end, True, partner=closing.start)
+        if has_words and not apart and not opening.ordered:
+            return SlotRange(opening.start, opening.end, True, partner=closing.start)
         ordered = any(span.ordered for span in self.within(opening.start, closing.end))
         is_mark = not ordered and not self._mask[opening.end : closing.start].strip()
         content = (opening.end, closing.start) if has_words else None
-        return Group(opening.start, closing.end, is_mark, ordered, content=content)
+        return SlotRange(opening.start, closing.end, is_mark, ordered, content=content)
 
 
 def _pair_tags(spans: list[Span]) -> dict[int, Span]:
-    """Each paired tag's partner, by the tag's start. A document's codes have no names."""
+    """Each paired tag's partner, by the tag's offset. Inline codes have no names, and just nest."""
     partners: dict[int, Span] = {}
     opened: list[tuple[str, Span]] = []
     for span in spans:

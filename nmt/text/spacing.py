@@ -26,13 +26,16 @@ def _usual(pattern: regex.Pattern[str], text: str) -> dict[str, str]:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for match in pattern.finditer(text):
         counts[match["mark"]][match["space"]] += 1
-    common = sorted(mark for mark, own in counts.items() if own.total() >= _FEWEST_EXAMPLES)
+    common = sorted(mark for mark, spaces in counts.items() if spaces.total() >= _FEWEST_EXAMPLES)
     return {mark: counts[mark].most_common(1)[0][0] for mark in common}
 
 
 @dataclass(frozen=True)
 class Spacing:
-    """By mark: a special space `before` or `after` it, and the gap `between` sentences."""
+    """For each punctuation mark: a no-break space `before` or `after` it, as French has.
+
+    `between` has the gap after each mark that ends a sentence.
+    """
 
     before: Mapping[str, str] = field(default_factory=dict)
     after: Mapping[str, str] = field(default_factory=dict)
@@ -41,11 +44,11 @@ class Spacing:
     def __post_init__(self) -> None:
         spaces = {*self.before.values(), *self.after.values(), *self.between.values()}
         if not spaces <= {"", " ", *NO_BREAK_SPACES}:
-            raise ValueError("it has a space that is none")
+            raise ValueError("it lists something other than a space")
 
     @classmethod
     def learn(cls, lines: Iterable[str], known: "Spacing") -> Self:
-        """What these lines don't show stays as it is `known`."""
+        """Learn from target sentences. For a mark that is rare in them, what is `known` stays."""
         text = "\n".join(lines)
         before, after = (
             {**known.before, **_usual(_BEFORE, text)},
@@ -60,6 +63,7 @@ class Spacing:
         )
 
     def apply(self, text: str) -> str:
+        """Replace the plain spaces at punctuation by those that the language uses."""
         for mark, space in self.before.items():
             text = text.replace(" " + mark, space + mark)
         for mark, space in self.after.items():
@@ -67,5 +71,5 @@ class Spacing:
         return text
 
     def gap_after(self, character: str) -> str:
-        """What separates a sentence that ends so from the next. In Thai it is the only mark."""
+        """What separates a sentence that ends in this character from the next."""
         return self.between.get(character, "" if _CHINESE_OR_JAPANESE.match(character) else " ")

@@ -1,4 +1,8 @@
-"""The subword tokenizer: byte-pair encoding through sentencepiece."""
+"""The subword tokenizer: byte-pair encoding (Sennrich et al., 2016), through sentencepiece.
+
+A rare word is spelled from commoner parts, as `Hundehütte` from `▁Hunde`, `h` and `ütte`, where `▁`
+marks the start of a word. A character that the corpus never had is spelled as its bytes.
+"""
 
 import io
 import itertools
@@ -13,10 +17,12 @@ from typing import Self
 import sentencepiece
 
 from nmt.errors import ConfigError
-from nmt.text.symbols import BOS, EOS, FIRST_BYTE, FIRST_PIECE, PAD, SLOTS, SPACE, UNK, normalize
+from nmt.text.symbols import SLOTS, SPACE, normalize
+from nmt.tokens import BOS, EOS, FIRST_BYTE, FIRST_PIECE, PAD, UNK
 
 _MOST_CHARACTERS = 6000
-_KEPT_WORDS, _LONGEST_KEPT = 30_000, 32
+# How many words' ids are cached, and the most characters that such a word has.
+_CACHED_WORDS, _LONGEST_CACHED = 30_000, 32
 # What byte pieces can spell and no output should hold.
 _BROKEN = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ufffd]")
 _NORMAL, _CONTROL = 1, 3  # The kinds of piece in sentencepiece_model.proto.
@@ -28,20 +34,20 @@ def vocabulary_size(characters: int, factor: float = 1.0) -> int:
 
 
 class _WordIds(dict[str, list[int]]):
-    """No subword crosses a space, so a word is cut once, and then looked up."""
+    """A cache of each word's ids. No subword crosses a space, so words can be encoded alone."""
 
     def __init__(self, processor: sentencepiece.SentencePieceProcessor) -> None:
         self._processor = processor
 
     def __missing__(self, word: str) -> list[int]:
         ids = self._processor.encode(word)
-        if len(word) <= _LONGEST_KEPT and len(self) < _KEPT_WORDS:
+        if len(word) <= _LONGEST_CACHED and len(self) < _CACHED_WORDS:
             self[word] = ids
         return ids
 
 
 class Subwords:
-    """Cuts text into subword ids and joins them again. Unseen characters become bytes."""
+    """Encodes text as subword ids, and decodes them again."""
 
     def __init__(self, model: bytes) -> None:
         self.model = model
@@ -83,18 +89,22 @@ class Subwords:
         return cls(model.getvalue())
 
     def with_tags(self, tags: Iterable[str]) -> "Subwords":
-        """Those that it lacks are added at the end."""
-        return self._with([tag for tag in dict.fromkeys(tags) if tag not in self.tags], _CONTROL)
+        """This vocabulary with the language tags that it lacks added at the end."""
+        return self._with_pieces(
+            [tag for tag in dict.fromkeys(tags) if tag not in self.tags], _CONTROL
+        )
 
     def with_characters_of(self, other: "Subwords") -> "Subwords":
-        """Adds the other's subwords that have a new character. Text with none is cut as before."""
+        """Add the other's subwords that have a new character. Other text is encoded as before."""
         new = other.alphabet - self.alphabet
-        return self._with([x for x in other.pieces[FIRST_PIECE:] if new.intersection(x)], _NORMAL)
+        return self._with_pieces(
+            [x for x in other.pieces[FIRST_PIECE:] if new.intersection(x)], _NORMAL
+        )
 
-    def _with(self, pieces: Sequence[str], kind: int) -> "Subwords":
-        """A model is a protocol buffer, so a piece that is written after it joins its list.
+    def _with_pieces(self, pieces: Sequence[str], kind: int) -> "Subwords":
+        """Append pieces to the model, a protocol buffer, in which a repeated field may go on later.
 
-        sentencepiece's own classes for this need the very protobuf release that built them.
+        sentencepiece's classes for this would need the very protobuf release that built them.
         """
 
         def first_field(data: bytes) -> bytes:
@@ -122,7 +132,7 @@ class Subwords:
 
     @cached_property
     def tags(self) -> dict[str, int]:
-        """The ids of the tokens of tags.py. No other piece has a space."""
+        """The id of each language tag. They are the only pieces with a space in them."""
         return {piece: i for i, piece in enumerate(self.pieces) if " " in piece}
 
     @cached_property
@@ -144,7 +154,7 @@ class Subwords:
         return spellings
 
     def encode(self, text: str) -> list[int]:
-        """Ids of text that is in normal form."""
+        """The ids of a text that `normalize` has been applied to."""
         words = [text] if SPACE in text else text.split(" ")
         return list(itertools.chain.from_iterable(map(self._words.__getitem__, words)))
 
@@ -152,6 +162,6 @@ class Subwords:
         return list(map(self.encode, lines))
 
     def decode(self, ids: Sequence[int]) -> str:
-        """One line of whole characters."""
+        """The text of some ids, as one line. Bytes that spell no whole character are dropped."""
         text = b"".join(map(self._spellings.__getitem__, ids)).decode(errors="ignore")
         return normalize(_BROKEN.sub("", text))

@@ -1,19 +1,12 @@
-"""The tokens that every vocabulary reserves, and the normal form of text."""
+"""The characters that have a special meaning here, and the normal form of text."""
 
 import re
 import unicodedata
 
-PAD, UNK, BOS, EOS = range(4)
-
-# A slot stands for text that is copied. Unicode sets these code points aside for internal use.
-# A word slot takes the place of a word; a mark slot stands between words, as a tag does.
+# The characters of the slot tokens in nmt/tokens.py. Unicode sets them aside for internal use.
 WORD_SLOTS = "".join(map(chr, range(0xFDD0, 0xFDD8)))
 MARK_SLOTS = "".join(map(chr, range(0xFDD8, 0xFDDE)))
 SLOTS = WORD_SLOTS + MARK_SLOTS
-FIRST_SLOT = EOS + 1
-FIRST_MARK = FIRST_SLOT + len(WORD_SLOTS)
-FIRST_BYTE = FIRST_SLOT + len(SLOTS)
-FIRST_PIECE = FIRST_BYTE + 256
 
 # Documents pass their inline codes to the translator as characters of the private-use planes: marks
 # that stand alone, marks that open a pair, marks that close the last one opened, and words.
@@ -24,7 +17,7 @@ INLINE_WORDS = range(0x100000, 0x110000)
 # Some words may be placeholders that count by position. Others, such as code, may change places.
 ORDERED_WORDS, FREE_WORDS = INLINE_WORDS[:0x8000], INLINE_WORDS[0x8000:]
 
-SPACE = "▁"
+SPACE = "▁"  # How a subword shows that it starts a word.
 NO_BREAK_SPACES = "\u00a0\u202f\u2009"
 
 _SPACES = re.compile(r"\s+")
@@ -36,12 +29,12 @@ def one_of(codes: range) -> str:
 
 
 def normalize(text: str) -> str:
-    """Composed accents, and single spaces in place of any white space or line break."""
+    """The text in NFC, with a single space for any white space or line break."""
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def tidy(text: str) -> str:
-    """As `normalize`, but a no-break space that stands alone stays what it is."""
+    """As `normalize`, but a lone no-break space is kept, so that its use can be learned."""
     if text.isascii() or not any(space in text for space in NO_BREAK_SPACES):
         return normalize(text)
     composed = unicodedata.normalize("NFC", text).strip()

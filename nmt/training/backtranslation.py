@@ -13,98 +13,103 @@ import numpy as np
 
 from nmt.corpus.lexicon import Lexicon
 from nmt.corpus.mixture import Examples, Mixture
-from nmt.corpus.store import Sentences
+from nmt.datatypes import Sentences
 from nmt.search.rules import Search
-from nmt.store.translation import TranslationModel
-from nmt.text import tags
-from nmt.text.symbols import EOS
+from nmt.store.translation_model import DirectionProfile, ModelDefinition
+from nmt.text import language_tags
+from nmt.text.subwords import Subwords
+from nmt.tokens import EOS
 
 # Shares of the run. Before the first, the model cannot translate yet. After the second, it settles
 # on real pairs.
 _BEGIN, _END = 0.35, 0.9
-# Batches of made-up pairs for each batch of their direction's real ones, at most.
-_MOST_MADE_UP = 0.5
-# The same for a reverse direction that only serves to back-translate: at first, and then.
+# The most batches of synthetic pairs for each batch of their direction's real ones.
+_MOST_SYNTHETIC = 0.5
+# The same for a reverse direction that only serves to back-translate: before _BEGIN, and after.
 _REVERSE_AT_FIRST, _REVERSE_THEN = 1.0, 0.25
 _LEXICON_PAIRS = 60_000
 
 
 @dataclass(frozen=True)
 class Monolingual:
-    """Text for one direction, whose `real` examples these are, and the `reverse` that reads it.
+    """Target-language `text` for the direction whose `real` examples these are.
 
-    Where the model won't offer that reverse, `taught` are its examples.
+    `reverse` is the direction that back-translates it. If the finished model won't offer that
+    direction, it is trained only for this purpose, on `reverse_examples`.
     """
 
     text: Sentences
     real: Examples
-    reverse: TranslationModel
-    taught: Examples | None = None
+    reverse: DirectionProfile
+    reverse_examples: Examples | None = None
 
     @classmethod
     def of(
-        cls,
-        text: Sentences,
-        real: Examples,
-        model: TranslationModel,
-        models: Sequence[TranslationModel],
+        cls, text: Sentences, real: Examples, profile: DirectionProfile, definition: ModelDefinition
     ) -> Self:
-        for other in models:
-            if other is not model and other.direction == model.direction.turned():
+        for other in definition.profiles:
+            if other is not profile and other.direction == profile.direction.reversed():
                 return cls(text, real, other)
-        size, back = len(model.subwords), (model.subwords.tags[tags.back_to(model.source_lang)],)
+        subwords, statistics = definition.subwords, profile.statistics
+        tags = (subwords.tags[language_tags.back_to(profile.direction.source)],)
         rows = np.random.default_rng(0).permutation(len(real.source))[:_LEXICON_PAIRS]
         sides = (real.target.select(rows), real.source.select(rows))
-        counts = real.source.counts(size)
+        counts = real.source.counts(len(subwords))
         counts[EOS] = len(real.source)
         reverse = replace(
-            model,
-            statistics=replace(model.statistics, length_ratio=1 / model.statistics.length_ratio),
-            lexicon=Lexicon.learn(*sides, size, model.lexicon.targets.shape[1]),
+            profile,
+            statistics=replace(statistics, length_ratio=1 / statistics.length_ratio),
+            lexicon=Lexicon.learn(*sides, len(subwords), profile.lexicon.targets.shape[1]),
             counts=counts,
-            tags=back,
+            tags=tags,
         )
-        return cls(text, real, reverse, Examples(real.target, real.source, back))
+        return cls(text, real, reverse, Examples(real.target, real.source, tags))
 
     @property
     def tokens(self) -> int:
-        """How many an epoch has, of made-up pairs."""
-        own = int(self.text.lengths.sum()) + len(self.text)
-        return round(min(own, _MOST_MADE_UP * self.real.tokens))
+        """The target tokens of synthetic pairs in an epoch."""
+        available = int(self.text.lengths.sum()) + len(self.text)
+        return round(min(available, _MOST_SYNTHETIC * self.real.tokens))
 
 
 class BackTranslation:
-    """The further batches of a run with monolingual text: made-up pairs, and reverse ones."""
+    """The further streams of batches in a run with monolingual text.
+
+    There is one of synthetic pairs for each text, and then perhaps one of reversed real pairs.
+    """
 
     def __init__(
         self,
         texts: Sequence[Monolingual],
-        search_of: Callable[[TranslationModel], Search],
+        subwords: Subwords,
+        search_of: Callable[[DirectionProfile], Search],
         batch_tokens: int,
         seed: int,
     ) -> None:
-        self._texts, self._search_of = texts, search_of
-        taught = [own.taught for own in texts if own.taught]
-        self._taught_tokens = sum(own.tokens for own in taught)
+        self._texts, self._subwords, self._search_of = texts, subwords, search_of
+        reverse = [text.reverse_examples for text in texts if text.reverse_examples]
+        self._reverse_tokens = sum(examples.tokens for examples in reverse)
         self._streams = [Mixture([Examples(x.text, x.text)], batch_tokens, seed) for x in texts]
-        self._streams += [Mixture(taught, batch_tokens, seed)] if taught else []
+        if reverse:
+            self._streams.append(Mixture(reverse, batch_tokens, seed))
 
     def __len__(self) -> int:
-        """How many streams of batches there are."""
         return len(self._streams)
 
     def weights(self, fraction: float) -> list[float]:
-        """Each stream's tokens, for one epoch of real pairs, at this point of the run."""
+        """Each stream's tokens for one epoch of real pairs, at this point of the run."""
         active = _BEGIN <= fraction < _END
-        reverse = _REVERSE_AT_FIRST if fraction < _BEGIN else _REVERSE_THEN * active
-        weights = [own.tokens * active for own in self._texts] + [reverse * self._taught_tokens]
-        return weights[: len(self)]
+        reverse = _REVERSE_AT_FIRST if fraction < _BEGIN else _REVERSE_THEN if active else 0.0
+        weights = [text.tokens if active else 0.0 for text in self._texts]
+        return [*weights, reverse * self._reverse_tokens][: len(self)]
 
     def batch(self, stream: int, index: int) -> tuple[Sentences, Sentences]:
-        given, wanted = self._streams[stream][index]
+        """The sources and targets of a stream's batch."""
+        sources, targets = self._streams[stream][index]
         if stream == len(self._texts):
-            return given, wanted
-        own = self._texts[stream]
-        before = [own.reverse.subwords.tags[tags.MADE_UP], *own.real.tags]
-        found = self._search_of(own.reverse)([[*own.reverse.tags, *x] for x in given.rows()], 1, 1)
-        return Sentences.of([before + (x[0].tokens if x else []) for x in found]), wanted
+            return sources, targets
+        text = self._texts[stream]
+        tags = [self._subwords.tags[language_tags.SYNTHETIC], *text.real.tags]
+        tagged = [[*text.reverse.tags, *tokens] for tokens in targets.rows()]
+        found = self._search_of(text.reverse)(tagged, 1, 1)
+        return Sentences.of([tags + (x[0].tokens if x else []) for x in found]), targets

@@ -1,4 +1,4 @@
-"""All that a run needs to go on, as one safetensors file that is replaced whole."""
+"""All that a run needs in order to resume, as one safetensors file that is replaced whole."""
 
 import json
 from dataclasses import asdict, dataclass, field
@@ -10,7 +10,12 @@ from torch import Tensor
 
 @dataclass
 class TrainingState:
-    """Where a run stands. `log` holds one record for each validation."""
+    """Where a run stands.
+
+    `fraction` is the share of its budget that is spent, `averaged` counts the updates in the
+    weights' average, and `best` is the highest merit so far. `log` holds one record for each
+    validation.
+    """
 
     step: int = 0
     fraction: float = 0.0
@@ -22,13 +27,13 @@ class TrainingState:
     log: list[dict[str, Any]] = field(default_factory=list)
 
 
-def pack(position: TrainingState, groups: dict[str, dict[str, Tensor]]) -> bytes:
+def pack(state: TrainingState, groups: dict[str, dict[str, Tensor]]) -> bytes:
     tensors = {
         f"{group}:{name}": tensor.detach().cpu().contiguous()
         for group, members in groups.items()
         for name, tensor in members.items()
     }
-    return safetensors.torch.save(tensors, {"position": json.dumps(asdict(position))})
+    return safetensors.torch.save(tensors, {"position": json.dumps(asdict(state))})
 
 
 def unpack(data: bytes) -> tuple[TrainingState, dict[str, dict[str, Tensor]]]:

@@ -15,7 +15,7 @@ from nmt.machine import world_size
 
 T = TypeVar("T")
 
-# For what only the main process does, such as validating. A process that dies ends the wait.
+# How long the others wait while the main process validates or saves. If it dies, they stop at once.
 _LONGEST_WAIT = timedelta(days=7)
 
 
@@ -57,12 +57,12 @@ def process_group(device: torch.device) -> Iterator[ProcessGroup]:
     if device.type == "cuda":
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
         torch.cuda.set_device(device)
-    ours = not distributed.is_initialized()
-    if ours:
+    starts_group = not distributed.is_initialized()
+    if starts_group:
         distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
         hosts = distributed.new_group(backend="gloo", timeout=_LONGEST_WAIT)
         yield ProcessGroup(device, distributed.get_rank(), distributed.get_world_size(), hosts)
     finally:
-        if ours:
+        if starts_group:
             distributed.destroy_process_group()

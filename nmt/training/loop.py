@@ -4,6 +4,7 @@ import math
 import signal
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -14,14 +15,17 @@ from torch import Tensor
 
 from nmt.errors import ConfigError
 from nmt.events import Listener, Note, Progress, Validation
-from nmt.store.run import Run
+from nmt.store.raw_folder import CHECKPOINT, LOG, WEIGHTS
+from nmt.store.run_folder import RunFolder
 from nmt.training import checkpoint
 from nmt.training.checkpoint import TrainingState
-from nmt.training.cores import CoreSharing
+from nmt.training.core_sharing import CoreSharing
 from nmt.training.schedule import Schedule
-from nmt.training.step import Stepper
+from nmt.training.step import Stepper, Update
 
 _REPORT_SECONDS = 0.5
+# The loss that is reported is the mean of so many updates.
+_LOSS_WINDOW = 50
 
 
 @contextmanager
@@ -45,34 +49,41 @@ def _deferring_interrupt() -> Iterator[threading.Event]:
 
 
 class Trainer:
-    def __init__(self, stepper: Stepper, schedule: Schedule, run: Run, listener: Listener) -> None:
+    def __init__(
+        self, stepper: Stepper, schedule: Schedule, run: RunFolder, listener: Listener
+    ) -> None:
         self.stepper, self.schedule, self.run, self.listener = stepper, schedule, run, listener
         self.task, self.processes, self.config = stepper.task, stepper.processes, stepper.config
-        self.at = TrainingState()
+        self.state = TrainingState()
         self.average: dict[str, Tensor] = {}
-        self._losses: list[Tensor] = []
+        self._losses: deque[Tensor] = deque(maxlen=_LOSS_WINDOW)
+        # The updates since the last checkpoint. They stay tensors, so that no GPU is waited for.
+        self._unlogged: list[Update] = []
         self._reported = self._checkpointed = time.monotonic()
         self._cores = CoreSharing() if stepper.arithmetic.kernels else None
 
     def train(self) -> TrainingState:
         """Train from the folder's checkpoint, if it has one. The best weights end up there."""
         if saved := self.processes.on_main(self.run.read_checkpoint):
-            with self.run.reading_checkpoint():
+            with self.run.reading(CHECKPOINT):
                 self._restore(saved)
-            self.listener(Note(f"Resuming at update {self.at.step:,} ({self.at.fraction:.0%})."))
+            self.listener(
+                Note(f"Resuming at update {self.state.step:,} ({self.state.fraction:.0%}).")
+            )
+        self.processes.on_main(lambda: self.run.drop_updates_after(self.state.step))
         with _deferring_interrupt() as interrupted:
-            while self.at.fraction < 1:
+            while self.state.fraction < 1:
                 # The other processes wait here, on their hosts, however long a validation takes.
                 between = partial(self._between_updates, self._update(), interrupted)
-                self.at.fraction = self.processes.on_main(between)
-        return self.at
+                self.state.fraction = self.processes.on_main(between)
+        return self.state
 
     def _between_updates(self, seconds: float, interrupted: threading.Event) -> float:
-        """Moves the schedule on, and gives its new fraction."""
-        at, before = self.at, self.at.fraction
-        at.fraction = self.schedule.advance(before, at.step, seconds)
+        """Move the schedule on, report, validate and save as is due, and return the fraction."""
+        state, before = self.state, self.state.fraction
+        state.fraction = self.schedule.advance(before, state.step, seconds)
         validations = self.schedule.validations(-(-len(self.task) // self.config.accumulate))
-        due = int(at.fraction * validations + 1e-9) > int(before * validations + 1e-9)
+        due = int(state.fraction * validations + 1e-9) > int(before * validations + 1e-9)
         now = time.monotonic()
         if due or now - self._reported > _REPORT_SECONDS:
             self._report()
@@ -84,90 +95,107 @@ class Trainer:
             self._save()
             self._checkpointed = time.monotonic()
         if due:
-            taken = self._checkpointed - now
-            self.schedule.reserve = (1.3 + bool(self.config.average)) * taken + 0.3
+            # Keep time for the last validation, and for a second one of the averaged weights.
+            last_validations = 2.3 if self.config.average else 1.3
+            self.schedule.reserve = last_validations * (self._checkpointed - now) + 0.3
         if interrupted.is_set():
             raise KeyboardInterrupt
-        return at.fraction
+        return state.fraction
 
     def _update(self) -> float:
-        """Gives the seconds that it took."""
+        """Make one update, and return the seconds that it took."""
         if self._cores:
             self._cores.adjust()
-        at, started = self.at, time.monotonic()
-        loss, tokens = self.stepper.update(at.step, at.fraction)
-        self._losses = [*self._losses[-49:], loss]
-        if at.fraction >= 1 - self.config.average:
-            at.averaged += 1
+        state, started = self.state, time.monotonic()
+        update = self.stepper.update(state.step, state.fraction)
+        self._losses.append(update.loss)
+        if self.processes.is_main:
+            self._unlogged.append(update)
+        if state.fraction >= 1 - self.config.average:
+            state.averaged += 1
             for name, weight in self.task.model.state_dict().items():
                 if name not in self.average:
                     self.average[name] = weight.clone()
-                self.average[name].lerp_(weight, 1 / at.averaged)
+                self.average[name].lerp_(weight, 1 / state.averaged)
         seconds = time.monotonic() - started
-        at.step, at.tokens = at.step + 1, at.tokens + tokens
-        at.update_seconds += seconds
+        state.step, state.tokens = state.step + 1, state.tokens + update.tokens
+        state.update_seconds += seconds
         return seconds
 
     def _loss(self) -> float:
-        loss = torch.stack(self._losses).mean().item()
+        loss = torch.stack(list(self._losses)).mean().item()
         if not math.isfinite(loss):
             raise ConfigError(
-                f"Training diverged by update {self.at.step}. Run it into a new folder with a "
+                f"Training diverged by update {self.state.step}. Run it into a new folder with a "
                 "lower --training.learning-rate."
             )
         return loss
 
     def _report(self) -> None:
-        at = self.at
-        left = at.update_seconds * (1 - at.fraction) / max(at.fraction, 1e-9)
+        state = self.state
+        left = state.update_seconds * (1 - state.fraction) / max(state.fraction, 1e-9)
         if self.schedule.seconds:
             left = max(0.0, self.schedule.seconds - self.schedule.elapsed())
-        speed = at.tokens / at.update_seconds
-        self.listener(Progress(at.fraction, self.stepper.epoch(at.step), self._loss(), speed, left))
+        speed = state.tokens / state.update_seconds
+        self.listener(
+            Progress(state.fraction, self.stepper.epoch(state.step), self._loss(), speed, left)
+        )
 
     def _validate(self) -> None:
         self._validate_weights()
-        if self.at.fraction >= 1 and self.average:
+        if self.state.fraction >= 1 and self.average:
             self.task.model.load_state_dict(self.average)
             self._validate_weights()
 
     def _validate_weights(self) -> None:
-        at, model = self.at, self.task.model
+        state, model = self.state, self.task.model
         model.eval()
         with torch.no_grad():
             result = self.task.validate()
-        best = at.best is None or result.merit is None or result.merit > at.best
+        best = state.best is None or result.merit is None or result.merit > state.best
         if best:
-            at.best = result.merit
-            self.run.write_weights({k: v.cpu().numpy() for k, v in model.state_dict().items()})
-        epoch, seconds = self.stepper.epoch(at.step), self.schedule.elapsed()
+            state.best = result.merit
+            self.run.write_arrays(
+                WEIGHTS, {k: v.cpu().numpy() for k, v in model.state_dict().items()}
+            )
+        epoch, seconds = self.stepper.epoch(state.step), self.schedule.elapsed()
         record: dict[str, Any] = {
-            "step": at.step,
+            "step": state.step,
             "epoch": epoch,
             "seconds": seconds,
             "loss": self._loss(),
         }
-        record["weight_decay"] = self.stepper.weight_decay(at.step, at.fraction)
+        record["weight_decay"] = self.stepper.weight_decay(state.step, state.fraction)
         record |= {"directions": result.directions} if result.directions else {}
-        at.log.append(record | result.scores | {"best": best})
-        self.run.write_log(at.log)
-        self.listener(Validation(at.step, epoch, seconds, result.scores, best, result.samples))
+        state.log.append(record | result.scores | {"best": best})
+        self.run.write_records(LOG, state.log)
+        self.listener(Validation(state.step, epoch, seconds, result.scores, best, result.samples))
 
     def _save(self) -> None:
-        self.at.seconds = self.schedule.elapsed()
+        self.state.seconds = self.schedule.elapsed()
         groups = {
             "model": self.task.model.state_dict(),
             "optimizer": self.stepper.optimizer.state(),
             "average": self.average,
             "carried": {f"{i:03}": tensor for i, tensor in enumerate(self.task.carried)},
         }
-        self.run.write_checkpoint(checkpoint.pack(self.at, groups))
+        self._log_updates()
+        self.run.write_checkpoint(checkpoint.pack(self.state, groups))
+
+    def _log_updates(self) -> None:
+        first = self.state.step - len(self._unlogged) + 1
+        records = [
+            {"step": step, "loss": round(float(loss), 4), "gradient_norm": float(f"{norm:.4g}")}
+            for step, (loss, norm, _) in enumerate(self._unlogged, first)
+        ]
+        self.run.append_updates(records)
+        self._unlogged = []
 
     def _restore(self, data: bytes) -> None:
-        self.at, groups = checkpoint.unpack(data)
+        self.state, groups = checkpoint.unpack(data)
         device = self.stepper.arithmetic.device
         self.task.model.load_state_dict(groups["model"])
         self.stepper.optimizer.restore(groups["optimizer"])
         self.average = {k: v.to(device, copy=True) for k, v in groups.get("average", {}).items()}
         self.task.carried = [v.to(device) for _, v in sorted(groups.get("carried", {}).items())]
-        self.schedule.spent = self.at.seconds
+        self.schedule.spent = self.state.seconds

@@ -1,4 +1,9 @@
-"""Muon for the weight matrices, and AdamW for everything else."""
+"""Gradient clipping, then Muon for the weight matrices and AdamW for everything else.
+
+Clipping scales all gradients down together if their joint norm is over 1 (Pascanu et al., 2013).
+Muon then keeps a momentum M = U S Vᵀ for each matrix, and steps along U Vᵀ. That is M with all its
+singular values set to 1, so that rare directions are learned as fast as common ones.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -11,8 +16,9 @@ from torch.optim.adamw import adamw
 from nmt.config import TrainingConfig
 from nmt.fast.arithmetic import Arithmetic
 from nmt.fast.muon import muon_step
-from nmt.training.spelling import Spelling
+from nmt.training.shared_spelling import Spelling
 
+# Matrices are orthogonalised in blocks of at most so many rows, which is far cheaper.
 _BLOCK = 128
 # Far less than the usual 0.95, which lags too much in runs of a few thousand updates.
 _MOMENTUM = 0.75
@@ -21,9 +27,9 @@ _SCALE = 0.2
 # Each (a, b, c) maps a singular value s to a s + b s³ + c s⁵. In turn, they bring all but the
 # smallest close to 1. They are minimax fits, in the manner of Amsel et al. (2025).
 _POLYNOMIALS = [(7.299, -20.17, 14.453), (3.592, -2.957, 0.656), (2.397, -1.731, 0.414)]
-_EMBEDDING, _RUNS = "embedding.weight", "spelling"
-# Shares of AdamW's rate, for a token's own vector and for those of its runs of characters.
-_OWN_RATE, _RUNS_RATE = 0.64, 1.2
+_EMBEDDING, _NGRAMS = "embedding.weight", "spelling"
+# With shared spelling: shares of AdamW's rate for a token's vector, and for its character n-grams'.
+_TOKEN_RATE, _NGRAM_RATE = 0.64, 1.2
 
 
 def orthogonalize(x: Tensor) -> Tensor:
@@ -48,22 +54,19 @@ def orthogonalize(x: Tensor) -> Tensor:
 
 
 def _blocks(matrix: Tensor) -> list[Tensor]:
-    """Views that cut the shorter side into parts of at most _BLOCK, each with that side first."""
+    """Views that split the shorter side into parts of at most _BLOCK, each with that side first."""
     wide = matrix if matrix.size(0) < matrix.size(1) else matrix.T
     return list(wide.chunk(-(-len(wide) // _BLOCK)))
 
 
-def _clipping(gradients: Iterable[Tensor]) -> Tensor:
-    """The factor that leaves them a length of at most 1.
-
-    Summing row by row, and then in order, makes it the same on any number of threads.
-    """
+def gradient_norm(gradients: Iterable[Tensor]) -> Tensor:
+    """Summing row by row, and then in order, gives the same result on any number of threads."""
     lengths = [torch.linalg.vector_norm(x, dim=-1).view(-1) for x in gradients]
-    return (1 / (torch.cat(lengths).square().cumsum(0)[-1].sqrt() + 1e-6)).clamp(max=1)
+    return torch.cat(lengths).square().cumsum(0)[-1].sqrt()
 
 
 def _muon_step(blocks: list[tuple[Tensor, ...]], clip: Tensor, kept: float, rate: float) -> None:
-    """Each block is (weight, gradient, momentum)."""
+    """Each block is (weight, gradient, momentum). Weight decay leaves the share `kept`."""
     by_shape = defaultdict(list)
     for weight, gradient, momentum in blocks:
         momentum.lerp_(gradient.mul_(clip), 1 - _MOMENTUM)
@@ -100,7 +103,7 @@ class Optimizer:
         self._adam_weights = {k: p for k, p in self.parameters.items() if k not in self.momenta}
         if spelling:
             embedding = self.parameters[_EMBEDDING]
-            self._adam_weights[_RUNS] = embedding.new_zeros(len(spelling), embedding.size(1))
+            self._adam_weights[_NGRAMS] = embedding.new_zeros(len(spelling), embedding.size(1))
         self.adam: dict[str, dict[str, Tensor]] = {
             name: {
                 "exp_avg": torch.zeros_like(p),
@@ -112,21 +115,25 @@ class Optimizer:
         self.adam_rate = self.rate * 1.25 if muon else self.rate
 
     @torch.no_grad()
-    def step(self, share: float, decay: float) -> None:
-        """Apply and clear the gradients, at this share of the peak learning rate."""
+    def step(self, share: float, decay: float) -> Tensor:
+        """Apply and clear the gradients, at this `share` of the peak learning rate.
+
+        Returns their norm before clipping.
+        """
         gradients = {name: p.grad for name, p in self.parameters.items() if p.grad is not None}
-        clip = _clipping(gradients.values())
+        norm = gradient_norm(gradients.values())
+        clip = (1 / (norm + 1e-6)).clamp(max=1)
         blocks: list[tuple[Tensor, ...]] = []
         for name in [name for name in gradients if name in self.momenta]:
-            own = (self.parameters[name], gradients.pop(name), self.momenta[name])
-            blocks += zip(*map(_blocks, own), strict=True)
+            tensors = (self.parameters[name], gradients.pop(name), self.momenta[name])
+            blocks += zip(*map(_blocks, tensors), strict=True)
         for gradient in gradients.values():
             gradient.mul_(clip)
         if self._spelling:
             self._spelled_step(gradients.pop(_EMBEDDING), self.adam_rate * share, decay)
-        for dimensions, own_decay in ((2, decay), (1, 0.0)):
+        for dimensions, group_decay in ((2, decay), (1, 0.0)):
             group = {name: x for name, x in gradients.items() if x.dim() == dimensions}
-            self._adam_step(group, self.adam_rate * share, own_decay)
+            self._adam_step(group, self.adam_rate * share, group_decay)
         kept, rate = 1 - self.rate * share * decay, self.rate * share * _SCALE
         if self._kernels:
             numbers = {"clip": float(clip), "momentum": _MOMENTUM, "kept": kept, "rate": rate}
@@ -135,17 +142,18 @@ class Optimizer:
             _muon_step(blocks, clip, kept, rate)
         for weight in self.parameters.values():
             weight.grad = None
+        return norm
 
     def _spelled_step(self, gradient: Tensor, rate: float, decay: float) -> None:
-        """The runs' vectors start each step from zero, since the embedding has taken them in."""
+        """The n-grams' vectors start each step from zero, since the embedding has taken them in."""
         assert self._spelling
-        runs = self._adam_weights[_RUNS].zero_()
-        self._adam_step({_RUNS: self._spelling.to_runs(gradient)}, rate * _RUNS_RATE, 0.0)
-        self._adam_step({_EMBEDDING: gradient}, rate * _OWN_RATE, decay / _OWN_RATE)
-        self.parameters[_EMBEDDING].add_(self._spelling.to_tokens(runs))
+        ngrams = self._adam_weights[_NGRAMS].zero_()
+        self._adam_step({_NGRAMS: self._spelling.to_ngrams(gradient)}, rate * _NGRAM_RATE, 0.0)
+        self._adam_step({_EMBEDDING: gradient}, rate * _TOKEN_RATE, decay / _TOKEN_RATE)
+        self.parameters[_EMBEDDING].add_(self._spelling.to_tokens(ngrams))
 
     def _adam_step(self, gradients: Mapping[str, Tensor], rate: float, decay: float) -> None:
-        """Torch's class for this would take two seconds to import its compiler."""
+        """AdamW as a function, since torch's class takes two seconds to import its compiler."""
         weights = [self._adam_weights[name] for name in gradients]
         means, squares, steps = (
             [self.adam[name][part] for name in gradients]
@@ -162,6 +170,6 @@ class Optimizer:
         return tensors
 
     def restore(self, tensors: dict[str, Tensor]) -> None:
-        own = self.state()
+        state = self.state()
         for key, value in tensors.items():
-            own[key].copy_(value)
+            state[key].copy_(value)

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 
 def rate_share(step: int, fraction: float, epochs: float) -> float:
-    """Warm up over a tenth of the run or 200 updates, and decay to zero over the last 60%.
+    """The share of the peak learning rate to use.
+
+    It warms up over a tenth of the run or 200 updates, and decays to zero over the last 60%.
 
     A long run stalls at the high rate. So from 6 to 12 epochs in all, the straight line turns into
     1 - √x over the last 70%, which drops sooner and stays low for longer (Hägele et al., 2024).
@@ -41,5 +43,6 @@ class Schedule:
         return fraction + (1 - fraction) * step_seconds / (step_seconds + left)
 
     def validations(self, steps_per_epoch: int) -> int:
+        """How many validations the run has: one an epoch or every 90 seconds, within limits."""
         wanted = self.steps // steps_per_epoch if self.steps else int((self.seconds or 0) / 90)
         return min(max(wanted, 2), 12)

@@ -1,7 +1,7 @@
 """One update: batches in, gradients through the optimiser. Nothing here waits for a GPU."""
 
 from contextlib import nullcontext
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -11,12 +11,20 @@ from torch.nn.parallel import DistributedDataParallel
 from nmt.config import TrainingConfig
 from nmt.fast.arithmetic import Arithmetic
 from nmt.models.layers import Embedding, Sample, set_dropout
-from nmt.text.symbols import PAD
+from nmt.tokens import PAD
 from nmt.training.distributed import ProcessGroup
 from nmt.training.optimizer import Optimizer
 from nmt.training.schedule import rate_share
-from nmt.training.spelling import Spelling
+from nmt.training.shared_spelling import Spelling
 from nmt.training.task import Batch, SoftmaxSampler, Task
+
+
+class Update(NamedTuple):
+    """`loss` is this process's estimate for each token, and `tokens` are those of all processes."""
+
+    loss: Tensor
+    gradient_norm: Tensor
+    tokens: int
 
 
 class _Loss(nn.Module):
@@ -36,7 +44,7 @@ class _Loss(nn.Module):
 
 
 class Stepper:
-    """Every random choice in an update is a function of the seed and the update's number."""
+    """Makes updates. Each random choice depends on the seed and the update's number alone."""
 
     def __init__(
         self,
@@ -82,8 +90,8 @@ class Stepper:
             return self.config.weight_decay
         return self.task.weight_decay(self._all_epochs(step, fraction))
 
-    def update(self, step: int, fraction: float) -> tuple[Tensor, int]:
-        """Gives this process's estimate of the loss per token, and the tokens of all processes."""
+    def update(self, step: int, fraction: float) -> Update:
+        """Run update number `step`, at this `fraction` of the run."""
         config, model = self.config, self.task.model
         if not model.training:
             model.train()
@@ -103,21 +111,22 @@ class Stepper:
                 loss.backward()
             total += loss.detach()
         share = rate_share(step, fraction, self._all_epochs(step, fraction))
-        self.optimizer.step(share, self.weight_decay(step, fraction))
-        return total, tokens
+        return Update(total, self.optimizer.step(share, self.weight_decay(step, fraction)), tokens)
 
     def _loss(self, batch: Batch, random: np.random.Generator) -> Tensor:
-        """The summed loss of this process's rows. With no row of its own, it adds zero."""
+        """The summed loss of this process's rows. If it has none, it runs the first and counts
+        zero.
+        """
         device, processes = self.arithmetic.device, self.processes
         sample, targets = None, batch.targets
         if self.sampler:
             sample, targets = self.sampler.draw(targets, random)
             sample = Sample(*(x.to(device, non_blocking=True) for x in sample))
-        busy = processes.rank < len(targets)
-        rows = slice(processes.rank, None, processes.size) if busy else slice(1)
-        *inputs, mine = (
+        has_rows = processes.rank < len(targets)
+        rows = slice(processes.rank, None, processes.size) if has_rows else slice(1)
+        *inputs, target_ids = (
             torch.from_numpy(np.ascontiguousarray(x[rows])).to(device, non_blocking=True)
             for x in (*batch.inputs, targets)
         )
         with self.arithmetic.autocast():
-            return self.loss(inputs, mine, sample) * busy
+            return self.loss(inputs, target_ids, sample) * (1.0 if has_rows else 0.0)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from nmt.models.layers import Sample
-from nmt.text.symbols import PAD
+from nmt.tokens import PAD
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,10 @@ class Batch:
 
 @dataclass(frozen=True)
 class ValidationResult:
-    """Scores on the validation set. The model with the highest `merit` is kept, or the latest.
+    """Scores on the validation set. The model with the highest `merit` is kept; if None, the
+    latest.
 
-    With several `directions`, each one's scores are there, and `scores` are their means.
+    A translator has a record for each of its `directions`, and `scores` are their means.
     """
 
     scores: dict[str, float]
@@ -70,7 +71,7 @@ class SoftmaxSampler:
         self._chances = np.minimum(1.0, weights * size / weights.sum())
 
     def draw(self, targets: np.ndarray, random: np.random.Generator) -> tuple[Sample, np.ndarray]:
-        """The sample, and the targets as places in it."""
+        """The sample, and the targets as indices into it."""
         chances = self._chances.copy()
         chances[targets] = chances[PAD] = 1.0
         tokens = np.flatnonzero(random.random(len(chances)) < chances)

@@ -1,82 +1,96 @@
-"""Scoring a translator on its validation sets while it is being trained."""
+"""Scores a translator on its validation sets while it is being trained.
+
+The search is greedy, for speed. So BLEU here is a point or two below the final figure, which is
+from beam search.
+"""
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from statistics import fmean, geometric_mean
 
 import torch
 
-from nmt.formats.base import Pair
-from nmt.inference import evaluation, searches
+from nmt.datatypes import Message, Pair
+from nmt.inference import evaluation
+from nmt.inference.runtime import Runtime, build_pipeline, search_rules
+from nmt.machine import Machine
 from nmt.metrics.perplexity import Likelihood
 from nmt.metrics.scores import bleu, chrf, tokenizer_for
-from nmt.models.scoring import TranslationNetwork
+from nmt.models.networks import TranslationNetwork
 from nmt.models.seq2seq import Seq2Seq
 from nmt.search.beam import BeamSearch
 from nmt.search.rules import Search
-from nmt.store.translation import TranslationModel
-from nmt.text.cutting import CutOptions
+from nmt.store.results import direction_record
+from nmt.store.translation_model import DirectionProfile, ModelDefinition, TranslationModel
+from nmt.text.blocks import SegmentOptions
 from nmt.text.symbols import normalize
 from nmt.training.task import ValidationResult
 
 _SAMPLES = 3
-# Pairs that are scored where they choose nothing, and those that several directions share.
-_ONLY_WATCHED, _SHARED = 200, 2000
+# The most pairs that are scored: if the scores choose nothing, and among several directions.
+_PAIRS_IF_ONLY_SHOWN, _PAIRS_IF_SEVERAL = 200, 2000
+_MEANS = {"perplexity": geometric_mean, "bleu": fmean, "chrf": fmean}
 
 
-def current_search(model: Seq2Seq, direction: TranslationModel) -> Search:
-    """Over the weights as they are now."""
+def current_search(
+    model: Seq2Seq, definition: ModelDefinition, profile: DirectionProfile
+) -> Search:
+    """A search over the weights as they are now."""
     network, search = TranslationNetwork(model), None
     if network.device.type == "cpu":
         weights = {name: weight.numpy() for name, weight in model.state_dict().items()}
-        search = searches.compiled_search(
-            replace(direction, weights=weights), torch.get_num_threads()
-        )
-    return search or BeamSearch(network, searches.rules(direction))
+        now = TranslationModel(definition.config, definition.subwords, definition.profiles, weights)
+        search = Runtime(now, Machine("cpu", torch.get_num_threads())).compiled_search(profile)
+    return search or BeamSearch(network, search_rules(definition.subwords, profile))
 
 
 class Validator:
-    """One that `keeps_last` gives no merit, so that the latest weights are kept."""
+    """`sets` has each direction's pairs. With `keeps_last`, the latest weights count as best."""
 
     def __init__(
-        self, directions: Sequence[TranslationModel], sets: Sequence[list[Pair]], keeps_last: bool
+        self, definition: ModelDefinition, sets: Sequence[list[Pair]], keeps_last: bool
     ) -> None:
-        self._directions, self._keeps_last = directions, keeps_last
+        self._definition, self._keeps_last = definition, keeps_last
         if keeps_last:
-            sets = [pairs[:_ONLY_WATCHED] for pairs in sets]
+            sets = [pairs[:_PAIRS_IF_ONLY_SHOWN] for pairs in sets]
         elif len(sets) > 1:
-            sets = [pairs[:: math.ceil(len(pairs) * len(sets) / _SHARED)] for pairs in sets]
+            sets = [x[:: math.ceil(len(x) * len(sets) / _PAIRS_IF_SEVERAL)] for x in sets]
         self._sets = [[(normalize(a), normalize(b)) for a, b in pairs] for pairs in sets]
 
     def validate(self, model: Seq2Seq) -> ValidationResult:
         """Greedy BLEU is noisy and perplexity is not the goal, so the merit weighs both."""
-        each, samples = [], list[Pair]()
-        for direction, pairs in zip(self._directions, self._sets, strict=True):
+        directions, samples = [], list[Pair]()
+        for profile, pairs in zip(self._definition.profiles, self._sets, strict=True):
             sources, targets = zip(*pairs, strict=True)
-            own, outputs = _scores(model, direction, sources, targets)
-            languages = {"source_lang": direction.source_lang, "target_lang": direction.target_lang}
-            each.append((languages, own))
+            scores, outputs = self._scores(model, profile, sources, targets)
+            directions.append(direction_record(profile.direction, scores))
             samples += zip(sources, outputs, strict=True)
-        scores = each[0][1]
-        if len(each) > 1:
-            means = {"perplexity": geometric_mean, "bleu": fmean, "chrf": fmean}
-            scores = {key: mean([own[key] for _, own in each]) for key, mean in means.items()}
-        merit = None if self._keeps_last else scores["bleu"] - 10 * math.log(scores["perplexity"])
+        means = {key: mean([x[key] for x in directions]) for key, mean in _MEANS.items()}
+        merit = None if self._keeps_last else means["bleu"] - 10 * math.log(means["perplexity"])
         shown = samples[:: max(1, len(samples) // _SAMPLES)][:_SAMPLES]
-        return ValidationResult(scores, merit, shown, [a | b for a, b in each if len(each) > 1])
+        return ValidationResult(means, merit, shown, directions)
 
+    def _scores(
+        self,
+        model: Seq2Seq,
+        profile: DirectionProfile,
+        sources: Sequence[str],
+        targets: Sequence[str],
+    ) -> tuple[dict[str, float], list[str]]:
+        """One direction's scores, and its translations."""
+        subwords, tokenized = self._definition.subwords, profile.statistics.tokenized
+        source_ids = evaluation.encode(sources, subwords, profile.tags)
+        target_ids = evaluation.encode(targets, subwords)
+        log_prob = TranslationNetwork(model).log_probs(source_ids, target_ids).sum()
+        likelihood = Likelihood.of(log_prob, target_ids.lengths.sum() + len(targets), targets)
 
-def _scores(
-    model: Seq2Seq, direction: TranslationModel, sources: Sequence[str], targets: Sequence[str]
-) -> tuple[dict[str, float], list[str]]:
-    subwords, tokenized = direction.subwords, direction.statistics.tokenized
-    given = evaluation.encode(sources, subwords, direction.tags)
-    wanted = evaluation.encode(targets, subwords)
-    log_prob = TranslationNetwork(model).log_probs(given, wanted).sum()
-    perplexity = Likelihood.of(log_prob, wanted.lengths.sum() + len(targets), targets).perplexity
-    pipeline = searches.pipeline(direction, current_search(model, direction))
-    outputs = [best.text for best, *_ in pipeline.run(sources, 1, 1, CutOptions(tokenized))]
-    tokenize = "none" if tokenized else tokenizer_for(direction.target_lang, targets)
-    scores = {"bleu": bleu(outputs, targets, tokenize), "chrf": chrf(outputs, targets)}
-    return {"perplexity": perplexity} | scores, outputs
+        pipeline = build_pipeline(
+            subwords, profile, current_search(model, self._definition, profile)
+        )
+        found = pipeline.translate(
+            list(map(Message, sources)), 1, 1, SegmentOptions(tokenized), None
+        )
+        outputs = [best.text for best, *_ in found]
+        tokenize = tokenizer_for(profile.direction.target, targets, tokenized)
+        scores = {"bleu": bleu(outputs, targets, tokenize), "chrf": chrf(outputs, targets)}
+        return {"perplexity": likelihood.perplexity} | scores, outputs

@@ -7,22 +7,24 @@ import random
 import re
 
 import pytest
-from helpers import echo
+from helpers import echo, run_pipeline
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import nmt
-from nmt.corpus.conventions import learn_from
-from nmt.corpus.teaching import PairCutter
-from nmt.inference import searches
-from nmt.search.checks import Checker
-from nmt.search.pipeline import Pipeline
+from nmt.corpus.convention_learning import learn_from
+from nmt.corpus.examples import ExampleMaker
+from nmt.inference import runtime
+from nmt.pipeline.checks import Checker
+from nmt.pipeline.stages import Pipeline
+from nmt.text.blocks import SegmentOptions
 from nmt.text.conventions import Conventions
-from nmt.text.cutting import CutOptions, Segmenter
+from nmt.text.layout import visible
+from nmt.text.segmenter import Segmenter
 from nmt.text.segments import segments_in
-from nmt.text.structure import visible
 from nmt.text.subwords import Subwords
-from nmt.text.symbols import FIRST_BYTE, FIRST_SLOT, normalize
+from nmt.text.symbols import normalize
+from nmt.tokens import FIRST_BYTE, FIRST_SLOT
 
 # Syllables, the space between words, the full stop, and whether sentences begin with a capital.
 SCRIPTS = {
@@ -93,16 +95,15 @@ def test_every_word_reaches_the_model_and_nothing_else_does(name, seed, spans, m
         words.insert(rng.randrange(1, len(words)), span)
     source, target = sentence(SCRIPTS[name], words), sentence(ENGLISH, words)
     segmenter = pipeline.segmenter
-    (segment,) = segments_in(segmenter.cut(marker + source, CutOptions()).pieces)
+    (segment,) = segments_in(segmenter.segment(marker + source, SegmentOptions()).pieces)
     protected = ["".join(slot.pieces) for slot in segment.slots.values()]
     assert protected == [word for word in words if word in SPANS]
-    ((given, wanted),) = PairCutter(segmenter, None, 1, 0, 0).examples(visible(source), target)
+    ((given, wanted),) = ExampleMaker(segmenter, None, 1, 0, 0).examples(visible(source), target)
     assert given == segment.ids
     assert [x for x in given if FIRST_SLOT <= x < FIRST_BYTE] == [
         x for x in wanted if x < FIRST_BYTE
     ]
-    ((echoed,),) = pipeline.run([marker + source], 1, 1, CutOptions())
-    assert echoed.text == marker + normalize(visible(source))
+    assert run_pipeline(pipeline, [marker + source]) == [marker + normalize(visible(source))]
 
 
 @pytest.mark.parametrize("name", ["latin", "turkic", "greek", "cyrillic"])
@@ -110,7 +111,9 @@ def test_capitals_read_as_their_sentence_does(name):
     segmenter, rng = learned(name).segmenter, random.Random(name)
     text = sentence(SCRIPTS[name], [x for x in random_words(rng) if len(x) < 4])
     shouted = segmenter.conventions.source_casing.upper(text)
-    first, second = (segments_in(segmenter.cut(x, CutOptions()).pieces)[0] for x in (text, shouted))
+    first, second = (
+        segments_in(segmenter.segment(x, SegmentOptions()).pieces)[0] for x in (text, shouted)
+    )
     assert (first.case == "upper", second.case) == (False, "upper")
     assert segmenter.subwords.decode(second.ids).lower() == text.lower()
 
@@ -198,7 +201,8 @@ def test_a_model_follows_its_corpus(tmp_path, source, target, text, expected, sa
     model, notes = train(tmp_path, list(zip(sources, lines(target), strict=True)), source, target)
     assert model.translate(text) == expected
     assert said in notes
-    assert (searches.rules(model.stored).short_period > 2) == (target == "id")
+    rules = runtime.search_rules(model.engine().subwords, model.engine().profile)
+    assert (rules.short_period > 2) == (target == "id")
 
 
 def test_a_guess_that_harms_validation_is_turned_off(tmp_path):
@@ -207,7 +211,7 @@ def test_a_guess_that_harms_validation_is_turned_off(tmp_path):
     valid = [(re.sub("now|again|here", lambda m: m[0] + "2", a), b) for a, b in pairs[::4]]
     model, notes = train(tmp_path, pairs, "en", "tr", valid=valid)
     assert "Copying words with digits or _ is turned off" in notes
-    assert nmt.Translator.load(tmp_path).stored.conventions.off == {"code"}
+    assert nmt.Translator.load(tmp_path).engine().profile.conventions.off == {"code"}
     assert "now2" not in model.translate("The cat sees the books now2.")
 
 
@@ -216,8 +220,8 @@ def test_fine_tuning_on_a_few_pairs_keeps_the_conventions(tmp_path):
     first, _ = train(tmp_path / "a", pairs, "xty", "fr", epochs=1)
     plain = [(f"nani {i}.", f"nom {i}.") for i in range(12)]
     tuned = nmt.train(plain, tmp_path / "b", init=tmp_path / "a", epochs=1)
-    assert "code" in tuned.stored.conventions.off
-    assert tuned.stored.conventions.spacing == first.stored.conventions.spacing
+    assert "code" in tuned.engine().profile.conventions.off
+    assert tuned.engine().profile.conventions.spacing == first.engine().profile.conventions.spacing
 
 
 def test_a_corpus_of_labels_is_truecased():
@@ -225,18 +229,17 @@ def test_a_corpus_of_labels_is_truecased():
     words = sorted({"".join(rng.choices("abcdefgh", k=5)) for _ in range(700)})
     drawn = [rng.sample(words, 3) for _ in range(3000)]
     pairs = [
-        (" ".join(own).capitalize(), " ".join(x.translate(SHIFTED) for x in own).capitalize())
-        for own in drawn
+        (" ".join(label).capitalize(), " ".join(x.translate(SHIFTED) for x in label).capitalize())
+        for label in drawn
     ]
     subwords = Subwords.learn(list(itertools.chain(*pairs)), 400)
     known, conventions = learn_from(pairs, subwords.alphabet)
     segmenter = Segmenter(subwords, known, conventions, None, 200)
     source, target = pairs[0]
-    ((given, wanted),) = PairCutter(segmenter, None, 1, 0, 0).examples(source, target)
+    ((given, wanted),) = ExampleMaker(segmenter, None, 1, 0, 0).examples(source, target)
     assert (subwords.decode(given), subwords.decode(wanted)) == (source.lower(), target.lower())
     pipeline = Pipeline(segmenter, echo, Checker(subwords, conventions, None, 1.0))
-    found = pipeline.run([source.title(), source.lower()], 1, 1, CutOptions())
-    assert [x.text for (x,) in found] == [source, source.lower()]
+    assert run_pipeline(pipeline, [source.title(), source.lower()]) == [source, source.lower()]
     assert Conventions.of(json.loads(json.dumps(conventions.as_dict()))) == conventions
     assert not learn_from(pairs, subwords.alphabet, as_is=True)[1].truecased
     assert not learned("latin").segmenter.conventions.truecased

@@ -10,12 +10,13 @@ import pytest
 from helpers import PAIRS, TINY
 
 import nmt
-from nmt.corpus import catalogue
-from nmt.corpus.batching import Batches
-from nmt.corpus.cleaning import PairStatus, ParallelCorpus, source_key
-from nmt.corpus.preparing import sample_of
+from nmt.batching import Batches
+from nmt.corpus import public_data
+from nmt.corpus.parallel_corpus import PairStatus, ParallelCorpus, sentence_key
 from nmt.corpus.sources import CorpusSpec, read_corpus
-from nmt.formats.base import Choices, Entry
+from nmt.corpus.tokenization import sample_of
+from nmt.datatypes import Entry
+from nmt.formats.base import ReadOptions
 
 
 @pytest.fixture
@@ -30,12 +31,14 @@ def server(tmp_path, monkeypatch):
             hashlib.sha256(b"text\n").hexdigest(),
         )
         entries = {
-            "c/good": catalogue.Entry(f"{address}/x.txt", digest),
-            "c/changed": catalogue.Entry(f"{address}/x.txt", "0" * 64),
-            "c/gone": catalogue.Entry(f"{address}/y.txt", digest),
+            "c/good": public_data.PublicFile(f"{address}/x.txt", digest),
+            "c/changed": public_data.PublicFile(f"{address}/x.txt", "0" * 64),
+            "c/gone": public_data.PublicFile(f"{address}/y.txt", digest),
         }
-        monkeypatch.setattr(catalogue, "entries", lambda: entries)
-        monkeypatch.setattr(catalogue.platformdirs, "user_cache_path", lambda _: tmp_path / "cache")
+        monkeypatch.setattr(public_data, "entries", lambda: entries)
+        monkeypatch.setattr(
+            public_data.platformdirs, "user_cache_path", lambda _: tmp_path / "cache"
+        )
         monkeypatch.setenv("NMT_DATA", str(tmp_path / "own"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield tmp_path
@@ -45,21 +48,21 @@ def server(tmp_path, monkeypatch):
 def test_a_download_is_checked_and_kept(server):
     for name, message in (("c/changed", "SHA-256"), ("c/gone", "404.*NMT_DATA")):
         with pytest.raises(nmt.DataError, match=message):
-            catalogue.fetch(name)
+            public_data.fetch(name)
     assert not list(server.glob("cache/data/c/*"))
-    assert catalogue.fetch("c/good").read_bytes() == b"text\n"
+    assert public_data.fetch("c/good").read_bytes() == b"text\n"
     (server / "x.txt").unlink()
-    assert catalogue.fetch("c/good").read_bytes() == b"text\n"
+    assert public_data.fetch("c/good").read_bytes() == b"text\n"
 
 
 def test_nmt_data_comes_first(server):
     (server / "own/c").mkdir(parents=True)
     (server / "own/c/gone").touch()
-    assert catalogue.fetch("c/gone") == server / "own/c/gone"
+    assert public_data.fetch("c/gone") == server / "own/c/gone"
 
 
 def test_the_catalogue_has_the_public_files_checksums(data):
-    for name, entry in catalogue.entries().items():
+    for name, entry in public_data.entries().items():
         if entry.sha256:
             assert entry.sha256 == hashlib.sha256((data / name).read_bytes()).hexdigest()
 
@@ -91,7 +94,7 @@ def test_numbering_that_only_the_target_has_is_not_learned(tmp_path):
         ("mira (3)", "(3) ené"): "(3) ené",
         ("Step 3", "3. Schritt"): "3. Schritt",
     }
-    corpus = ParallelCorpus((Entry(*pair, "x", 1) for pair in pairs), tmp_path)
+    corpus = ParallelCorpus.read((Entry(*pair, "x", 1) for pair in pairs), tmp_path)
     assert dict(sample_of(corpus, tokenized=False)) == {a: b for (a, _), b in pairs.items()}
     assert set(sample_of(corpus, tokenized=True)) == set(pairs)
     corpus.close()
@@ -99,14 +102,14 @@ def test_numbering_that_only_the_target_has_is_not_learned(tmp_path):
 
 def test_held_out_pairs_share_no_source_with_training(tmp_path):
     again = [(source.upper().rstrip("."), "Another " + target) for source, target in PAIRS[:300]]
-    corpus = ParallelCorpus((Entry(*pair, "x", 1) for pair in PAIRS[:300] + again), tmp_path)
+    corpus = ParallelCorpus.read((Entry(*pair, "x", 1) for pair in PAIRS[:300] + again), tmp_path)
     held = []
     for status in (PairStatus.TEST, PairStatus.VALID):
-        corpus.hold_out(status, 20)
-        held += corpus.entries(corpus.rows(status))
-    keys = {source_key(source) for source, *_ in held}
+        corpus, entries = corpus.holding_out(status, 20)
+        held += entries
+    keys = {sentence_key(source) for source, *_ in held}
     assert len(keys) == 40
-    assert keys.isdisjoint(source_key(source) for source, _ in corpus.read(corpus.rows()))
+    assert keys.isdisjoint(sentence_key(source) for source, _ in corpus.pairs(corpus.rows()))
     assert corpus.left_out() == {"source held out": 40}
 
 
@@ -143,9 +146,9 @@ def pipe(text):
 
 def test_two_pipes_are_a_corpus_and_a_piped_table_is_refused():
     sides = [pipe("Hund\nKatze\n"), pipe("dog\ncat\n")]
-    assert list(read_corpus(CorpusSpec.of(sides), Choices(), "utf-8").pairs) == [
+    assert list(read_corpus(CorpusSpec.of(sides), ReadOptions(), "utf-8").pairs) == [
         ("Hund", "dog"),
         ("Katze", "cat"),
     ]
     with pytest.raises(nmt.DataError, match="is a pipe"):
-        read_corpus(CorpusSpec.of(pipe("Hund\tdog\nKatze\tcat\n")), Choices(), "utf-8")
+        read_corpus(CorpusSpec.of(pipe("Hund\tdog\nKatze\tcat\n")), ReadOptions(), "utf-8")

@@ -10,10 +10,10 @@ import torch
 from helpers import compiled, network, runnable
 
 from nmt.config import TrainingConfig
-from nmt.fast import native
+from nmt.fast import loader
 from nmt.fast.arithmetic import Arithmetic, training_kernels
-from nmt.fast.boundary import Structure
-from nmt.fast.functions import Kernels
+from nmt.fast.autograd_functions import Kernels
+from nmt.fast.bindings import Structure
 from nmt.training.optimizer import Optimizer
 
 pytestmark = pytest.mark.kernels
@@ -37,7 +37,7 @@ def failures_before_success(monkeypatch, call):
 def test_the_decoder_reports_each_allocation_that_fails(monkeypatch):
     models, sources = [network(), network(layers=1)], [[280, 290], [291]]
     monkeypatch.setenv("FAIL_AT", "0")
-    search = compiled(*models, build=failing("search"), threads=1)
+    search = compiled(*models, library=loader.library(failing("search")), threads=1)
     expected = search(sources, 2, 1)
     count, found = failures_before_success(monkeypatch, lambda: search(sources, 2, 1))
     assert count > 80
@@ -46,7 +46,7 @@ def test_the_decoder_reports_each_allocation_that_fails(monkeypatch):
 
 @pytest.mark.compiler
 def test_training_reports_each_allocation_that_fails(monkeypatch):
-    kernels, tokens = Kernels(native.library(failing("float32"))), torch.tensor([[280, 281]])
+    kernels, tokens = Kernels(loader.library(failing("float32"))), torch.tensor([[280, 281]])
     model = network(layers=1, attention=False, bidirectional=False)
     arithmetic = Arithmetic(torch.device("cpu"), "float32", kernels)
     arithmetic.prepare(model)
@@ -68,4 +68,4 @@ def test_what_the_header_does_not_declare_is_refused():
     with pytest.raises(ValueError, match="contiguous"):
         Structure("Norm", {"gain": np.zeros(4, np.float32)[::2]})
     with pytest.raises(ValueError, match="zip"):
-        native.load("search").call("packed_size", 1)
+        loader.load("search").call("packed_size", 1)

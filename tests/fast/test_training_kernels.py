@@ -1,17 +1,13 @@
 import numpy as np
 import pytest
 import torch
-from helpers import network, runnable
+from helpers import runnable
+from kernel_checks import TRAINING_CASES, check_gradients, check_optimizer, error
 
-from nmt.config import TrainingConfig
-from nmt.fast import native
+from nmt.fast import loader
 from nmt.fast.arithmetic import Arithmetic, training_kernels
-from nmt.fast.functions import Kernels
-from nmt.fast.modules import accelerate
+from nmt.fast.autograd_functions import Kernels
 from nmt.machine import torch_threads
-from nmt.models.layers import set_dropout
-from nmt.text.symbols import PAD
-from nmt.training.optimizer import Optimizer
 from nmt.training.task import SoftmaxSampler
 
 pytestmark = pytest.mark.kernels
@@ -25,10 +21,6 @@ def arithmetic(request):
     kernels = training_kernels(request.param)
     assert isinstance(kernels, Kernels)
     return Arithmetic(torch.device("cpu"), request.param, kernels)
-
-
-def error(actual, expected):
-    return float((actual - expected).norm() / expected.norm().clamp(min=1e-3))
 
 
 @pytest.mark.parametrize("threads", [1, 3])
@@ -47,7 +39,7 @@ def test_products_of_every_shape_and_layout(arithmetic, threads):
         expected = a @ b + (0 if start is None else start)
         for build in runnable(arithmetic.precision):
             with torch_threads(threads):
-                actual = Kernels(native.library(build)).product(a, b, start)
+                actual = Kernels(loader.library(build)).product(a, b, start)
             assert error(actual, expected) < TOLERANCE[arithmetic.precision] / 2
 
 
@@ -63,52 +55,12 @@ def test_the_largest_sums_do_not_overflow(arithmetic):
 
 
 def test_the_optimiser_equals_the_plain_one(arithmetic):
-    changes = []
-    for own in (Arithmetic(arithmetic.device, "float32"), arithmetic):
-        model = network(size=136, layers=1)  # Its matrices are cut by rows, and by columns.
-        optimizer = Optimizer(model, TrainingConfig(learning_rate=0.01), own)
-        before = [weight.detach().clone() for weight in model.parameters()]
-        for size in (1.0, 1e-4):  # The first is clipped, and the second is not.
-            for weight in model.parameters():
-                weight.grad = size * torch.randn_like(weight)
-            optimizer.step(0.5, 0.3)
-        changes.append([a.detach() - b for a, b in zip(model.parameters(), before, strict=True)])
-    for expected, actual in zip(*changes, strict=True):
-        assert error(actual, expected) < 0.05
+    check_optimizer(arithmetic, 1e-3 if arithmetic.precision == "float32" else 0.05)
 
 
-@pytest.mark.parametrize(
-    ("settings", "r_drop", "sampled"),
-    [
-        ({}, 0.0, False),
-        ({"size": 40}, 2.0, True),
-        ({"attention": False, "layers": 3}, 0.0, False),
-        ({"separate_weights": False, "feed_summary": False}, 0.0, True),
-        ({"cell": "gru"}, 0.0, False),
-        ({"cell": "rnn"}, 0.0, False),
-    ],
-)
-def test_loss_and_gradients_equal_the_plain_path(arithmetic, settings, r_drop, sampled):
-    random = np.random.default_rng(0)
-    source, previous, targets = (random.integers(4, 300, (5, n)) for n in (7, 6, 6))
-    source[1, 3:] = targets[2, 4:] = PAD
-    sample = None
-    if sampled:
-        sample, targets = SoftmaxSampler(np.arange(300), 80).draw(targets, random)
-    source, previous, targets = (
-        torch.from_numpy(x).repeat(2, 1) for x in (source, previous, targets)
-    )
-    results = []
-    for fast in (False, True):
-        model = network(**settings).train()
-        set_dropout(model, 0.2)
-        if fast:
-            accelerate(model, arithmetic.kernels)
-        loss = model.embedding.loss(model(source, previous), targets, 0.1, r_drop, sample)
-        loss.backward()
-        results.append([loss.detach(), *(p.grad for p in model.parameters() if p.grad is not None)])
-    for expected, actual in zip(*results, strict=True):
-        assert error(actual, expected) < TOLERANCE[arithmetic.precision]
+@pytest.mark.parametrize("case", TRAINING_CASES)
+def test_loss_and_gradients_equal_the_plain_path(arithmetic, case):
+    check_gradients(arithmetic, TOLERANCE[arithmetic.precision], *case)
 
 
 def test_the_sampled_denominator_is_unbiased():

@@ -3,13 +3,12 @@
 import json
 
 import pytest
-from helpers import HOSTILE, echo, opened, prose, rewritten, scrambler, with_search
+from helpers import HOSTILE, echo, opened, prose, rewritten, scrambler, translate_bytes, with_search
 from lxml import etree
 
 import nmt
 from nmt.corpus.sources import CorpusSpec, read_corpus
-from nmt.formats.base import Choices
-from nmt.inference.documents import translate_bytes
+from nmt.formats.base import ReadOptions
 
 I18NEXT = r"""{
   "title" : "Ein \"Hund\"\/Tier",  "count": 1.50, "on": true,
@@ -89,7 +88,7 @@ def test_android_is_written_as_its_tools_want_it():
 
 @pytest.mark.parametrize("seed", range(5))
 def test_any_model_keeps_the_placeholders(translator, seed):
-    model = with_search(translator, scrambler(translator.stored.subwords, seed))
+    model = with_search(translator, scrambler(translator.engine().subwords, seed))
     outputs = {name: translate_bytes(model, x.encode(), name) for name, x in SAMPLES.items()}
     dogs = json.loads(outputs["a.json"])["menu"]["dog_other"]
     assert "$t(cat)" in dogs and not {*"{}"} & {*dogs.replace("{{count}}", "", 1)}
@@ -132,7 +131,7 @@ def written(folder, files):
 
 
 def read(corpus, *languages):
-    return read_corpus(CorpusSpec.of(corpus), Choices(*languages), "utf-8")
+    return read_corpus(CorpusSpec.of(corpus), ReadOptions(*languages), "utf-8")
 
 
 @pytest.mark.parametrize("indent", [None, 2])

@@ -8,7 +8,7 @@ import pytest
 
 from nmt.corpus.sources import CorpusSpec, read_corpus
 from nmt.errors import DataError, NmtError
-from nmt.formats.base import Choices
+from nmt.formats.base import ReadOptions
 from nmt.text.symbols import normalize
 
 PAIRS = [
@@ -16,7 +16,7 @@ PAIRS = [
     ('"Halt!", rief er; dann ging er.', 'He called "Stop!", then he left.'),
     ("Eins, zwei & drei", "One, two & three"),
 ]
-DE_EN = Choices("de", "en")
+DE_EN = ReadOptions("de", "en")
 
 
 def table(rows, separator=",", **options):
@@ -66,10 +66,10 @@ FORMS = {
 }
 
 
-def read(corpus, choices=DE_EN):
+def read(corpus, options=DE_EN):
     return [
         tuple(map(normalize, pair))
-        for pair in read_corpus(CorpusSpec.of(corpus), choices, "utf-8").pairs
+        for pair in read_corpus(CorpusSpec.of(corpus), options, "utf-8").pairs
     ]
 
 
@@ -102,7 +102,7 @@ def test_the_header_settles_between_two_separators(tmp_path):
 def test_columns_by_number_and_name(tmp_path):
     (tmp_path / "x.csv").write_text(FORMS["more.csv"], "utf-8")
     for columns in (["4", "2"], ["DE_DE", "english"]):
-        assert read(tmp_path / "x.csv", Choices(columns=columns)) == PAIRS
+        assert read(tmp_path / "x.csv", ReadOptions(columns=columns)) == PAIRS
 
 
 @pytest.mark.parametrize(
@@ -132,7 +132,7 @@ def test_columns_by_number_and_name(tmp_path):
 def test_ambiguous_and_broken_files(tmp_path, name, text, message):
     (tmp_path / name).write_text(text, "utf-8")
     with pytest.raises(NmtError, match=f"{name}.*{message}"):
-        read(tmp_path / name, Choices())
+        read(tmp_path / name, ReadOptions())
 
 
 @pytest.mark.parametrize(
@@ -148,8 +148,8 @@ def test_archive_limits(tmp_path, member, size, message):
 @pytest.mark.parametrize(
     ("name", "choices", "count"),
     [
-        ("tatoeba/cmn-eng.zip", Choices("en", "zh"), 22_075),
-        ("tatoeba/deu-eng.zip", Choices("en", "de"), 169_197),
+        ("tatoeba/cmn-eng.zip", ReadOptions("en", "zh"), 22_075),
+        ("tatoeba/deu-eng.zip", ReadOptions("en", "de"), 169_197),
     ],
 )
 def test_archives_as_downloaded(data, name, choices, count):
@@ -162,7 +162,7 @@ def test_archives_as_downloaded(data, name, choices, count):
 def test_the_sample_files(data):
     for path in (data / "formats").iterdir():
         if path.suffix != ".srt":
-            assert any(source and target != source for source, target in read(path, Choices()))
+            assert any(source and target != source for source, target in read(path, ReadOptions()))
 
 
 def test_excel_escapes_are_decoded(tmp_path):

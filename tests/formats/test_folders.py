@@ -6,7 +6,7 @@ from helpers import ENGLISH, GERMAN, PAIRS, write_lines, write_pairs
 
 import nmt
 from nmt.corpus.sources import CorpusSpec, read_corpus
-from nmt.formats.base import Choices
+from nmt.formats.base import ReadOptions
 
 
 def catalogue(path, language, *pairs, encoding="UTF-8"):
@@ -19,7 +19,7 @@ def catalogue(path, language, *pairs, encoding="UTF-8"):
 
 
 def read(path, *languages):
-    return list(read_corpus(CorpusSpec.of(path), Choices(*languages), "utf-8").pairs)
+    return list(read_corpus(CorpusSpec.of(path), ReadOptions(*languages), "utf-8").pairs)
 
 
 def test_a_project_gives_its_catalogues_in_one_language(tmp_path):
@@ -76,7 +76,7 @@ def test_a_folder_is_translated_into_one_of_the_same_shape(cli, model, tmp_path)
         cli("translate", model, source, "-o", out)
         written = sorted(x.relative_to(out).as_posix() for x in out.rglob("*") if x.is_file())
         assert written == ["README.md", "b.txt", "c.de", "en/a.po"]
-    assert "Passed over 5" in cli.errors and "Translated 6" in cli.errors
+    assert "Skipped 5" in cli.errors and "Translated 6" in cli.errors
     assert (out / "b.txt").read_text().splitlines() == ENGLISH[1:3]
     assert polib.pofile(str(out / "en/a.po"))[0].msgstr == ENGLISH[0]
 

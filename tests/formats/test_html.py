@@ -2,13 +2,22 @@
 
 import html5lib
 import pytest
-from helpers import HOSTILE, echo, hostile, opened, prose, rewritten, scrambler, with_search
+from helpers import (
+    HOSTILE,
+    echo,
+    hostile,
+    opened,
+    prose,
+    rewritten,
+    scrambler,
+    translate_bytes,
+    with_search,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 
 import nmt
-from nmt.formats.base import Choices
-from nmt.inference.documents import translate_bytes
+from nmt.formats.base import ReadOptions
 
 PAGE = """\
 <!DOCTYPE html>
@@ -84,7 +93,7 @@ def test_what_the_model_writes_stays_text():
 
 @pytest.mark.parametrize("seed", range(5))
 def test_any_model_keeps_the_elements(translator, seed):
-    model = with_search(translator, scrambler(translator.stored.subwords, seed))
+    model = with_search(translator, scrambler(translator.engine().subwords, seed))
     before, after = (
         sorted((str(x.tag), x.get("href", "")) for x in parsed(text).iter())
         for text in (PAGE, translate_bytes(model, PAGE.encode(), "x.html").decode())
@@ -94,9 +103,9 @@ def test_any_model_keeps_the_elements(translator, seed):
 
 def test_the_declared_encoding_and_direction_follow_the_text():
     page = '<html lang="de"><meta charset="ISO-8859-1"><p>„Grün“'
-    output = rewritten("x.html", page.encode("cp1252"), choices=Choices("de", "ar"))
+    output = rewritten("x.html", page.encode("cp1252"), options=ReadOptions("de", "ar"))
     assert output == '<html lang="ar" dir="rtl"><meta charset="UTF-8"><p>„GRÜN“'
-    assert "--target-lang" in opened("x.html", '<html lang="de">', Choices()).warnings[0]
+    assert "--target-lang" in opened("x.html", '<html lang="de">', ReadOptions()).warnings[0]
 
 
 PARTS = "<p> </p> <b> </b> <li> <td> <br> <a href=x> </a> <code> </code> <!--c--> &amp; & Hund ü"

@@ -4,14 +4,23 @@ import re
 
 import pytest
 import yaml
-from helpers import CASES, HOSTILE, echo, hostile, prose, rewritten, scrambler, with_search
+from helpers import (
+    CASES,
+    HOSTILE,
+    echo,
+    hostile,
+    prose,
+    rewritten,
+    scrambler,
+    translate_bytes,
+    with_search,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 import nmt
-from nmt.formats.base import Choices
-from nmt.inference.documents import translate_bytes
+from nmt.formats.base import ReadOptions
 
 BODY = """\
 Ein Titel
@@ -109,7 +118,7 @@ def test_a_translation_cannot_begin_a_block(start):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_any_model_keeps_the_structure(translator, seed):
-    model = with_search(translator, scrambler(translator.stored.subwords, seed))
+    model = with_search(translator, scrambler(translator.engine().subwords, seed))
     for text in (BODY, (CASES / "notes.md").read_text("utf-8")):
         assert structure(translate_bytes(model, text.encode(), "x.md").decode()) == structure(text)
 
@@ -133,7 +142,7 @@ def test_random_documents_keep_their_structure(text):
 
 @given(st.text("ab *_`[]()<>!\\|&#-:=\"'\n\r\t\0~^{}%", max_size=60))
 def test_any_text_is_read(text):
-    assert rewritten("x.md", text, str, Choices()) == text
+    assert rewritten("x.md", text, str, ReadOptions()) == text
     assert rewritten("x.md", text).count("\0") <= text.count("\0")
 
 

@@ -4,14 +4,14 @@ import re
 
 import polib
 import pytest
-from helpers import CASES, check_with_gettext, echo, scrambler, with_search
+from helpers import CASES, check_with_gettext, echo, scrambler, translate_bytes, with_search
 from lxml import etree
 
-from nmt.inference.documents import FileOptions, translate_bytes
-from nmt.inference.options import DecodeOptions
+from nmt.inference.decode_options import DecodeOptions
+from nmt.inference.file_content import FileOptions
 from nmt.search.rules import Hypothesis
-from nmt.text.cutting import CutOptions
-from nmt.text.syntax import Syntax
+from nmt.text.blocks import SegmentOptions
+from nmt.text.format_strings import Syntax
 
 HEADER = 'msgid ""\nmsgstr "Content-Type: text/plain; charset=UTF-8\\n"\n\n'
 
@@ -31,7 +31,7 @@ def one(translator, text, flag=None):
 @pytest.fixture(scope="module")
 def shouting(translator):
     """What reaches the model comes back in capitals, so what stays as it is did not reach it."""
-    subwords = translator.stored.subwords
+    subwords = translator.engine().subwords
 
     def search(sources, beam, nbest):
         return echo([subwords.encode(subwords.decode(x).upper()) for x in sources], beam, nbest)
@@ -42,7 +42,7 @@ def shouting(translator):
 @pytest.mark.parametrize("as_is", [False, True])
 @pytest.mark.parametrize("name", ["formats.po", "plural.po"])
 def test_gettext_accepts_what_any_model_writes(translator, name, as_is):
-    searches = (scrambler(translator.stored.subwords, seed) for seed in range(8))
+    searches = (scrambler(translator.engine().subwords, seed) for seed in range(8))
     for model in (translator, *(with_search(translator, search) for search in searches)):
         check_with_gettext(filled(model, name, as_is=as_is))
     # Now and then every output of the small model breaks a message, which is then copied.
@@ -64,7 +64,7 @@ def test_every_directive_of_the_declared_format_is_kept_as_it_is(shouting):
 
 
 def test_a_java_message_doubles_its_apostrophes(translator):
-    ids = translator.stored.subwords.encode("the dog's \ufdd0")
+    ids = translator.engine().subwords.encode("the dog's \ufdd0")
     model = with_search(translator, lambda sources, *_: [[Hypothesis(ids, -1.0)]] * len(sources))
     assert one(model, "der Hund {0}", "java-format") == "the dog''s {0}"
     assert one(model, "der Hund {0}") == "the dog's {0}"
@@ -89,7 +89,9 @@ def test_only_the_text_of_a_message_is_translated(shouting, message):
 def test_branches_stay_valid_under_any_model(translator):
     message = "{n, plural, one {ein kleiner Hund} other {# kleine Hunde}} sieht {who} hier."
     for seed in range(40):
-        output = one(with_search(translator, scrambler(translator.stored.subwords, seed)), message)
+        output = one(
+            with_search(translator, scrambler(translator.engine().subwords, seed)), message
+        )
         rest = re.sub(r"\{n, plural, one \{[^{}#]+\} other \{[^{}#]*#[^{}#]*\}\}", "@", output)
         assert sorted(re.findall(r"@|\{who\}|[{}]", rest)) == ["@", "{who}"]
         assert not re.search("'[{}#]", output)
@@ -126,7 +128,9 @@ def test_an_accelerator_goes_before_a_letter_of_the_translation(translator, sour
 def test_what_is_no_accelerator(translator, word):
     text = f"Der Hund sieht {word} hier."
     assert with_search(translator, echo).translate(text) == text
-    assert translator.pipeline.segmenter.cut(text, CutOptions()).accelerator is None
+    assert (
+        translator.engine().pipeline.segmenter.segment(text, SegmentOptions()).accelerator is None
+    )
 
 
 def test_a_singular_that_gettext_would_refuse_is_made_from_the_plural(translator):

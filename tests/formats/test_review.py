@@ -4,7 +4,7 @@ import polib
 from helpers import check_with_gettext, opened
 from lxml import etree
 
-from nmt.text.translation import Match, Translation
+from nmt.datatypes import Match, Translation
 
 APPROVED = Translation("a", origin="memory", confidence=1)
 ADAPTED = Translation("b", origin="memory", confidence=0.9)

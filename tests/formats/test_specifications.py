@@ -2,19 +2,18 @@
 
 import polib
 import pytest
-from helpers import CASES, check_with_gettext, opened, prose, rewritten
+from helpers import CASES, check_with_gettext, opened, prose, rewritten, translate_bytes
 from lxml import etree
 
 import nmt
 from nmt.corpus.sources import CorpusSpec, read_corpus
-from nmt.formats.base import Choices
-from nmt.inference.documents import translate_bytes
+from nmt.formats.base import ReadOptions
 
 ARABIC = "n==0 ? 0 : n==1 ? 1 : n==2 ? 2 : n%100>=3 && n%100<=10 ? 3 : n%100>=11 ? 4 : 5"
 
 
 def pairs(path, *languages):
-    reading = read_corpus(CorpusSpec.of(path), Choices(*languages), "utf-8")
+    reading = read_corpus(CorpusSpec.of(path), ReadOptions(*languages), "utf-8")
     return [pair for pair in reading.pairs if pair[1]]
 
 
@@ -95,7 +94,7 @@ def test_forms_follow_the_plural_rule(translator, tmp_path):
 
 @pytest.mark.parametrize(("language", "count"), [("en", 2), ("pl", 3), ("ja", 1), ("en-GB", 2)])
 def test_a_template_becomes_a_catalogue(language, count):
-    output = rewritten("template.pot", change=str, choices=Choices("de", language))
+    output = rewritten("template.pot", change=str, options=ReadOptions("de", language))
     check_with_gettext(output)
     catalogue = polib.pofile(output)
     assert catalogue.metadata["Language"] == language.replace("-", "_")
@@ -104,7 +103,7 @@ def test_a_template_becomes_a_catalogue(language, count):
 
 
 def test_a_plural_rule_that_is_only_assumed_is_named():
-    assert "Plural-Forms" in opened("template.pot", choices=Choices("es", "cni")).warnings[0]
+    assert "Plural-Forms" in opened("template.pot", options=ReadOptions("es", "cni")).warnings[0]
     assert not opened("template.pot").warnings
 
 

@@ -6,11 +6,19 @@ import zipfile
 import docx
 import pytest
 from docx.oxml import parse_xml
-from helpers import HOSTILE, echo, hostile, prose, rewritten, scrambler, with_search
+from helpers import (
+    HOSTILE,
+    echo,
+    hostile,
+    prose,
+    rewritten,
+    scrambler,
+    translate_bytes,
+    with_search,
+)
 from lxml import etree
 
 import nmt
-from nmt.inference.documents import translate_bytes
 
 W = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
 
@@ -143,7 +151,7 @@ def test_what_any_model_writes_stays_text(translator, sample):
     output = rewritten("x.docx", sample, lambda text: hostile(text) + "\0")
     assert docx.Document(io.BytesIO(output)).tables[0].cell(0, 0).text == HOSTILE
     for seed in range(5):
-        model = with_search(translator, scrambler(translator.stored.subwords, seed))
+        model = with_search(translator, scrambler(translator.engine().subwords, seed))
         assert others(translate_bytes(model, sample, "x.docx")) == others(sample)
 
 

@@ -7,10 +7,9 @@ import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from helpers import ENGLISH, GERMAN, PAIRS, TINY, write_lines
+from helpers import ENGLISH, GERMAN, PAIRS, TINY, translate_bytes, write_lines
 
 import nmt
-from nmt.inference.documents import translate_bytes
 from nmt.text.subwords import Subwords
 
 FORKING = """
@@ -87,7 +86,7 @@ def test_unfinished_and_diverged_runs_are_warned_of(cli, model, tmp_path):
 
 
 def test_another_models_tokenizer_of_the_same_size_is_refused(model, translator, tmp_path):
-    size = len(translator.stored.subwords)
+    size = len(translator.engine().subwords)
     other = Subwords.learn([line[::-1] for line in GERMAN + ENGLISH], size, strict=True)
     assert len(other) == size
     folder = shutil.copytree(model, tmp_path / "model")

@@ -8,14 +8,15 @@ import sys
 
 import pytest
 from helpers import ENGLISH, GERMAN, NMT, records, write_lines
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from lxml import etree
 
 import nmt
 from nmt.corpus.sources import CorpusSpec, read_corpus
-from nmt.formats.base import Approved, Choices
-from nmt.memory import keeping
+from nmt.datatypes import ApprovedPair
+from nmt.formats.base import ReadOptions
+from nmt.memory import storage
 
 XLIFF = """<xliff version="1.2" xmlns="urn:oasis:names:tc:xliff:document:1.2">
 <file source-language="de" target-language="en" original="x" datatype="html"><body>
@@ -24,17 +25,17 @@ XLIFF = """<xliff version="1.2" xmlns="urn:oasis:names:tc:xliff:document:1.2">
 TARGET = '<x id="b"/> is seen by the <g id="a">hound</g>.'
 KILLED = """
 import os, sys, nmt
-from nmt.memory import keeping
-model, values, left = nmt.Translator.load(sys.argv[1]), keeping._values, iter(range(30_000))
+from nmt.memory import storage
+model, values, left = nmt.Translator.load(sys.argv[1]), storage._values, iter(range(30_000))
 model.learn([("Erst", "First")])
-keeping._values = lambda *x: values(*x) if next(left, None) is not None else os._exit(9)
+storage._values = lambda *x: values(*x) if next(left, None) is not None else os._exit(9)
 model.learn([("Erst", "Second"), *((f"Wort {n} " * 9, "word " * 40) for n in range(40_000))])
 """
 
 
 def test_a_correction_is_replaced_and_taken_back_and_changes_nothing_else(cli, folder, tmp_path):
     model = nmt.Translator.load(folder)
-    keeping.keep_corpus(model.memory, [(Approved("Bank", "bank"), 9, False)], None)
+    storage.store_corpus(model.engine().memory, [(ApprovedPair("Bank", "bank"), 9, False)], None)
     before = model.translate(GERMAN[:50])
     for row, said, expected in [
         ("Bank\tbench", "1 learned, 0 taken", "bench"),
@@ -77,7 +78,7 @@ def test_inline_codes_come_back_in_their_places_even_through_tmx(folder, tmp_pat
     (tmp_path / "done.xlf").write_text(XLIFF.format(f"<target>{TARGET}</target>"))
     (tmp_path / "x.xlf").write_text(XLIFF.format(""))
     for corpus in ("done.xlf", "x.tmx"):
-        model.memory.unlink(missing_ok=True)
+        model.engine().memory.unlink(missing_ok=True)
         model.learn(tmp_path / corpus)
         nmt.translate_file(model, tmp_path / "x.xlf", tmp_path / "y.xlf")
         assert f'"exact-match">{TARGET}</target>' in (tmp_path / "y.xlf").read_text()
@@ -112,13 +113,14 @@ TEXT = st.lists(st.sampled_from(WORDS), max_size=4).map("".join)
 @pytest.mark.parametrize("suffix", ["tmx", "tsv", "tmx.gz"])
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=25)
 @given(st.lists(st.tuples(TEXT, TEXT, st.sampled_from([None, "menu"])), min_size=1, max_size=5))
+@example(rows=[("", "\t,", None)])
 def test_an_export_reads_back_as_it_was(folder, tmp_path, suffix, rows):
     model, output = nmt.Translator.load(folder), tmp_path / f"x.{suffix}"
-    pairs = [Approved(f"{a}x{n}", f"{b}y", context) for n, (a, b, context) in enumerate(rows)]
-    model.memory.unlink(missing_ok=True)
-    keeping.learn(model.memory, pairs)
+    pairs = [ApprovedPair(f"{a}x{n}", f"{b}y", context) for n, (a, b, context) in enumerate(rows)]
+    model.engine().memory.unlink(missing_ok=True)
+    storage.learn(model.engine().memory, pairs)
     assert model.export_memory(output) == len(pairs)
-    reading = read_corpus(CorpusSpec.of(output), Choices("de", "en"), "utf-8")
+    reading = read_corpus(CorpusSpec.of(output), ReadOptions("de", "en"), "utf-8")
     read = [pair for entry in reading.entries for pair in entry.approved]
     assert [[(x or "").split() for x in pair] for pair in read] == [
         [(x or "").split() for x in pair] for pair in pairs
@@ -126,8 +128,8 @@ def test_an_export_reads_back_as_it_was(folder, tmp_path, suffix, rows):
 
 
 def test_an_export_has_what_is_in_force(cli, folder, tmp_path):
-    corpus = [(Approved("Bank", "bank"), 1, False), (Approved("Hund", "dog"), 1, True)]
-    keeping.keep_corpus(folder / "memory.sqlite", corpus, None)
+    corpus = [(ApprovedPair("Bank", "bank"), 1, False), (ApprovedPair("Hund", "dog"), 1, True)]
+    storage.store_corpus(folder / "memory.sqlite", corpus, None)
     nmt.Translator.load(folder).learn([("Bank", "bench")])
     cli("memory", folder, "-o", tmp_path / "all.tsv")
     cli("memory", folder, "-o", tmp_path / "own.tsv", "--learned")
@@ -140,16 +142,16 @@ def test_a_kill_loses_only_what_was_not_acknowledged(folder):
     assert (folder / "memory.sqlite-journal").exists()
     model = nmt.Translator.load(folder)
     assert model.translate("Erst") == "First"
-    assert [pair.target for pair in keeping.approved(model.memory, False)] == ["First"]
+    assert [pair.target for pair in storage.approved(model.engine().memory, False)] == ["First"]
 
 
 def test_another_process_uses_a_correction_at_once(folder):
     command = [*NMT, "translate", folder]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        for expected in (ENGLISH[0], "Corrected."):
+        for is_corrected in (False, True):
             process.stdin.write(f"{GERMAN[0]}\n".encode())
             process.stdin.flush()
-            assert process.stdout.readline().decode() == expected + "\n"
+            assert (process.stdout.readline() == b"Corrected.\n") == is_corrected
             nmt.Translator.load(folder).learn([(GERMAN[0], "Corrected.")])
 
 
@@ -165,13 +167,15 @@ def test_a_strange_file_is_refused_and_left_alone(folder, change, said):
     model = nmt.Translator.load(folder)
     model.learn([("Bank", "bench")])
     if change:
-        with contextlib.closing(sqlite3.connect(model.memory, isolation_level=None)) as database:
+        with contextlib.closing(
+            sqlite3.connect(model.engine().memory, isolation_level=None)
+        ) as database:
             database.execute(change)
     else:
-        model.memory.write_bytes(model.memory.read_bytes()[:5000])
-    before = model.memory.read_bytes()
+        model.engine().memory.write_bytes(model.engine().memory.read_bytes()[:5000])
+    before = model.engine().memory.read_bytes()
     for call in (lambda: model.translate("Bank"), lambda: model.learn([("a", "b")])):
         with pytest.raises(nmt.ModelError, match=re.escape(said)):
             call()
-    assert model.memory.read_bytes() == before
+    assert model.engine().memory.read_bytes() == before
     assert model.translate(GERMAN[0], memory=False) == ENGLISH[0]

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from nmt.fast.arithmetic import training_kernels
-from nmt.fast.modules import accelerate
+from nmt.fast.kernel_modules import accelerate
 from nmt.models.cells import Weights, lstm_step, unroll
 from nmt.models.layers import Recurrent
 

@@ -6,8 +6,8 @@ from helpers import SWITCHES, network
 
 from nmt.config import ModelConfig
 from nmt.errors import ConfigError
-from nmt.store.translation import weight_shapes
-from nmt.text.symbols import BOS, EOS, PAD
+from nmt.store.weight_shapes import weight_shapes
+from nmt.tokens import BOS, EOS, PAD
 
 SOURCE = torch.tensor([[280, 281, 282, 283, EOS], [284, 285, EOS, PAD, PAD]])
 PREVIOUS = torch.tensor([[BOS, 290, 291, 292], [BOS, 293, PAD, PAD]])

@@ -79,7 +79,7 @@ def test_another_programs_file(tmp_path, text):
         ("<s> a", "<s> b", "line 12: 'b' is not"),
         ("a </s>", "<s> a", "line 13: .*twice"),
         ("\\2-grams", "\\3-grams", "line 11: expected"),
-        ("\\data\\", "", "no ARPA file"),
+        ("\\data\\", "", "not an ARPA file"),
     ],
 )
 def test_a_malformed_file_is_refused_with_its_line(tmp_path, old, new, message):

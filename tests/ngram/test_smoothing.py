@@ -7,11 +7,12 @@ from hypothesis import strategies as st
 
 import nmt
 from nmt.config import LanguageModelConfig
-from nmt.corpus.store import Sentences
+from nmt.datatypes import Sentences
 from nmt.files import read_lines
 from nmt.ngram.counting import sort_pairs
+from nmt.ngram.plain import PlainNgramModel
 from nmt.ngram.smoothing import estimate
-from nmt.text.symbols import BOS, EOS, UNK
+from nmt.tokens import BOS, EOS, UNK
 
 SIZE = 9
 sentence = st.lists(st.sampled_from([UNK, *range(EOS + 1, SIZE)]), max_size=8)
@@ -50,6 +51,26 @@ def test_estimated_discounts_sum_to_one_too(smoothing):
     model = build(rows[5:], 3, smoothing, 2004)
     for tokens in rows[:10]:
         assert np.exp(list(distributions(model, tokens))).sum(1) == pytest.approx(1, abs=1e-5)
+
+
+def assert_equals_plain(rows, others, size, **settings):
+    config = LanguageModelConfig(**settings)
+    fast, plain = estimate(Sentences.of(rows), size, config), PlainNgramModel(rows, size, config)
+    expected = [x for tokens in others for x in plain.log_probs(tokens)]
+    assert fast.token_log_probs(Sentences.of(others)) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("smoothing", [*DISTRIBUTIONS, "stupid-backoff"])
+@given(st.lists(sentence, min_size=1, max_size=12), st.integers(1, 9), sentence, st.integers(1, 5))
+def test_the_arrays_equal_the_plain_model(smoothing, rows, copies, other, order):
+    rows = rows + rows[:1] * copies
+    assert_equals_plain(rows, [rows[0], other], SIZE, order=order, smoothing=smoothing)
+
+
+@pytest.mark.parametrize("smoothing", ["backoff", "kneser-ney"])
+def test_estimated_discounts_equal_the_plain_ones(smoothing):
+    rows = (np.random.default_rng(0).zipf(1.3, (3000, 8)) % 2000 + EOS + 1).tolist()
+    assert_equals_plain(rows[2:], rows[:3], 2004, order=3, smoothing=smoothing)
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ def test_several_runs_on_one_self_contained_page(cli, model, tmp_path):
         "source length",
     ):
         assert part in page.text_content()
-    assert len(page.xpath("//svg")) == 3
+    assert len(page.xpath("//svg")) == 5
     assert len(page.xpath("//table[@class='map']")) == 4
     assert not re.search(
         r'(src|href)="[^#]|url\([^#]', lxml.html.tostring(page, encoding="unicode")

@@ -8,9 +8,9 @@ from helpers import ENGLISH, GERMAN, PAIRS, TINY, records, same_weights, write_l
 
 import nmt
 from nmt.corpus.mixture import Examples, Mixture
-from nmt.corpus.store import Sentences
+from nmt.datatypes import Sentences
 from nmt.events import Note, Progress
-from nmt.text import tags
+from nmt.text import language_tags
 from nmt.text.subwords import Subwords
 from nmt.training import backtranslation, loop
 
@@ -145,7 +145,9 @@ def test_a_small_direction_is_sampled_up():
 
 
 def test_text_cannot_spell_a_tag():
-    subwords = Subwords.learn(ENGLISH[:200], 400).with_tags([tags.to("de"), tags.MADE_UP])
+    subwords = Subwords.learn(ENGLISH[:200], 400).with_tags(
+        [language_tags.to("de"), language_tags.SYNTHETIC]
+    )
     own = set(subwords.tags.values())
     assert len(own) == 2 and own <= set(subwords.banned_ids)
     assert not own & set(subwords.encode("<to de> <made up>"))
@@ -153,10 +155,10 @@ def test_text_cannot_spell_a_tag():
 
 
 def test_init_gains_subwords_for_a_new_script_and_cuts_old_text_as_before(model, tmp_path):
-    first = nmt.Translator.load(model).stored.subwords
+    first = nmt.Translator.load(model).engine().subwords
     train = files(tmp_path, "a", "de ru", slice(100, 700))
     tuned = nmt.train(train, tmp_path / "run", init=model, epochs=3)
-    subwords = tuned.stored.subwords
+    subwords = tuned.engine().subwords
     assert subwords.encode_all(GERMAN[:50]) == first.encode_all(GERMAN[:50])
     assert len(subwords.encode(RUSSIAN[0])) < len(first.encode(RUSSIAN[0])) / 4
     assert chrf(tuned.translate(GERMAN[:30], memory=False), RUSSIAN[:30]) > 50
@@ -187,9 +189,9 @@ def test_monolingual_text_is_translated_anew_tagged_and_never_a_reference(tmp_pa
     model = nmt.train(
         out=tmp_path / "run", monolingual=[text], epochs=5, model={"size": 48}, **sets
     )
-    subwords = model.stored.subwords
+    subwords = model.engine().subwords
     assert model.directions == [("de", "en")]
-    assert {source[0] for source, _ in made_up} == {subwords.tags[tags.MADE_UP]}
+    assert {source[0] for source, _ in made_up} == {subwords.tags[language_tags.SYNTHETIC]}
     pairs = [(subwords.decode(source), subwords.decode(target)) for source, target in made_up]
     assert {target for _, target in pairs} == set(ENGLISH[:300]) - set(ENGLISH[:20])
     truth = dict(zip(ENGLISH, GERMAN, strict=True))

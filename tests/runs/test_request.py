@@ -7,8 +7,8 @@ from helpers import ENGLISH, GERMAN, PAIRS, TINY, same_weights, write_pairs
 
 import nmt
 from nmt.config import ModelConfig, TrainingConfig
-from nmt.runs import fitting
-from nmt.runs.preparing import default_size
+from nmt.runs import fit
+from nmt.runs.prepare import default_size
 
 QUICK = {"epochs": 1, "model": TINY, "valid": PAIRS[-5:]}
 
@@ -25,7 +25,10 @@ def test_any_iterable_of_files_and_pairs_is_read_whole(tmp_path):
 def test_a_settings_object_overrides_only_what_it_was_given(tmp_path):
     settings = {"model": ModelConfig(size=8), "training": TrainingConfig(batch_tokens=64)}
     model = nmt.train(PAIRS[:40], tmp_path, recipe="classic", epochs=1, **settings)
-    assert (model.stored.config.size, model.stored.config.attention) == (8, False)
+    assert (
+        model.engine().runtime.model.config.size,
+        model.engine().runtime.model.config.attention,
+    ) == (8, False)
     command = json.loads((tmp_path / "run.json").read_bytes())["command"]
     assert "--model.size 8 --training.batch-tokens 64" in command
     assert "attention" not in command
@@ -56,9 +59,12 @@ def test_a_run_that_ran_out_of_memory_gives_way_to_a_smaller_one(monkeypatch, tm
         raise RuntimeError("DefaultCPUAllocator: can't allocate memory")
 
     with monkeypatch.context() as patch, pytest.raises(nmt.NmtError, match=r"--model\.size"):
-        patch.setattr(fitting, "Seq2Seq", too_large)
+        patch.setattr(fit, "Seq2Seq", too_large)
         nmt.train(PAIRS[:40], tmp_path, epochs=1, model={"size": 4096})
-    assert nmt.train(PAIRS[:40], tmp_path, epochs=1, model=TINY).stored.config.size == 16
+    assert (
+        nmt.train(PAIRS[:40], tmp_path, epochs=1, model=TINY).engine().runtime.model.config.size
+        == 16
+    )
 
 
 def test_accumulating_more_than_an_epoch_trains_one_epoch(tmp_path):

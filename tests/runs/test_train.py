@@ -1,4 +1,5 @@
 import gzip
+import re
 import unicodedata
 
 import pytest
@@ -6,7 +7,8 @@ from helpers import ENGLISH, GERMAN, PAIRS, TINY, records, same_weights, write_l
 
 import nmt
 from nmt.config import ModelConfig, TrainingConfig
-from nmt.corpus import catalogue
+from nmt.corpus import public_data
+from nmt.metrics.scores import score_systems
 from nmt.runs import recipes
 
 
@@ -32,7 +34,8 @@ def test_a_hundred_pairs_need_no_settings_and_print_nothing(tmp_path, capfd):
 def test_the_default_budget_is_said(cli, tmp_path):
     files = write_pairs(tmp_path / "x", PAIRS[:12])
     switches = [
-        "--model.no-layers",
+        "--model.layers",
+        1,
         "--model.no-attention",
         "--model.cell",
         "gru",
@@ -41,7 +44,8 @@ def test_the_default_budget_is_said(cli, tmp_path):
     ]
     cli("train", "--train", *files, "--out", tmp_path / "run", *switches)
     assert "No budget was given" in cli.errors
-    assert nmt.Translator.load(tmp_path / "run").stored.config.layers == 1
+    assert "greedy BLEU" in cli.errors
+    assert nmt.Translator.load(tmp_path / "run").engine().runtime.model.config.layers == 1
 
 
 def test_saved_forms_train_the_same_model(tmp_path):
@@ -57,12 +61,42 @@ def test_saved_forms_train_the_same_model(tmp_path):
 
 
 def test_fine_tuning_keeps_the_old_and_learns_the_new(model, translator, tmp_path):
-    pairs = [(a, b.replace("dog", "horse")) for a, b in PAIRS[100:700]]
-    tuned = nmt.train(pairs, tmp_path / "a", init=model, epochs=3)
+    """The new pairs have no boats and no flowers, so only the first model's weights know those."""
+    old = [
+        pair for pair in PAIRS[:100] if re.search("boat|flower", pair[1]) and "dog" not in pair[1]
+    ]
+    new = [
+        (a, b.replace("dog", "horse")) for a, b in PAIRS[100:900] if not re.search("boat|flower", b)
+    ]
+    tuned = nmt.train(new, tmp_path / "a", init=model, epochs=3, memory=False)
     assert translator.translate("Der Hund sieht eine Katze.") == "The dog sees a cat."
     assert tuned.translate("Der Hund sieht eine Katze.") == "The horse sees a cat."
+    assert tuned.evaluate(*zip(*old, strict=True)).bleu > 70
     with pytest.raises(nmt.ConfigError, match="cannot change"):
-        nmt.train(pairs, tmp_path / "b", init=model, model={"size": 32})
+        nmt.train(new, tmp_path / "b", init=model, model={"size": 32})
+
+
+def test_words_alone_and_sentences_without_their_stop(translator):
+    """The corpus has only whole sentences, so training has to add these."""
+    words = ["Hund", "Katze", "Boot", "Hund:", "Katze…", "Pferde"]
+    assert translator.translate(words) == ["Dog", "Cat", "Boat", "Dog:", "Cat…", "Horses"]
+    found = translator.translate([line.rstrip(".") for line in GERMAN[:40]])
+    assert sum(x + "." == y for x, y in zip(found, ENGLISH, strict=False)) >= 36
+
+
+def test_a_model_learns_to_carry_slots(translator):
+    """The corpus has no numbers or tags either."""
+    lines = ["Der <b>Hund</b> sieht eine Katze.", "Der Hund sieht {name}."]
+    assert translator.translate(lines) == ["The <b>dog</b> sees a cat.", "The dog sees {name}."]
+
+
+def test_each_update_is_logged(model, translator):
+    updates = records((model / "updates.jsonl").read_text("utf-8"))
+    assert [x["step"] for x in updates] == list(range(1, translator.results["steps"] + 1))
+    assert updates[-1]["loss"] < updates[0]["loss"] / 2
+    assert len({x["gradient_norm"] for x in updates}) > len(updates) / 2
+    last = records((model / "log.jsonl").read_text("utf-8"))[-1]
+    assert last["loss"] == pytest.approx(sum(x["loss"] for x in updates[-50:]) / 50, abs=1e-3)
 
 
 def test_bad_input_is_refused_before_a_folder_is_made(cli, tmp_path):
@@ -95,8 +129,12 @@ def test_variants_are_trained_in_turn_and_flags_override_a_recipe(cli, tmp_path)
     command = ["train", "--recipe", tmp_path / "r.toml", "--epochs", 1, "--out", tmp_path / "runs"]
     first, second = records(cli(*command, "--json"))
     assert (first["model"], second["model"]) == ("z", "a")
-    assert second["p_value"] > 0
-    assert not nmt.Translator.load(tmp_path / "runs/z").stored.config.attention
+    outputs = [records((tmp_path / "runs" / x / "valid.jsonl").read_text("utf-8")) for x in "za"]
+    systems = [[record["translation"] for record in lines] for lines in outputs]
+    expected = score_systems(systems, [[record["reference"] for record in outputs[0]]], "13a")[1]
+    assert "p_value" not in first
+    assert (second["p_value"], second["chrf_p_value"]) == (expected.p_value, expected.chrf_p_value)
+    assert not nmt.Translator.load(tmp_path / "runs/z").engine().runtime.model.config.attention
     assert "±" in cli(*command)
     assert "--variant z" in (tmp_path / "runs/report.html").read_text("utf-8")
 
@@ -106,7 +144,7 @@ def test_built_in_recipes_name_known_files_and_settings(name):
     values = recipes.load(name)
     for split in values.keys() & {"train", "valid", "test"}:
         for file in values[split] if isinstance(values[split], list) else [values[split]]:
-            assert file.removeprefix("data:") in catalogue.entries()
+            assert file.removeprefix("data:") in public_data.entries()
     TrainingConfig.of(values.get("training"))
     for variant in [{}, *recipes.variants(name).values()]:
         ModelConfig.of(values.get("model"), variant)

@@ -5,12 +5,13 @@ import pytest
 from helpers import network
 
 from nmt.config import Sampling
-from nmt.corpus.store import Sentences
-from nmt.models.scoring import TranslationNetwork
+from nmt.datatypes import Sentences
+from nmt.models.networks import TranslationNetwork
 from nmt.search.beam import BeamSearch
+from nmt.search.greedy import greedy_search
 from nmt.search.rules import Rules, has_loop
 from nmt.search.sampling import distribution
-from nmt.text.symbols import EOS, FIRST_SLOT
+from nmt.tokens import EOS, FIRST_SLOT
 
 WORDS = [280, 281, 282]
 OTHERS = [token for token in range(300) if token not in (*WORDS, EOS, FIRST_SLOT)]
@@ -41,6 +42,17 @@ def test_batched_equals_one_at_a_time(scorer):
         assert [h.tokens for h in found] == [h.tokens for h in search([source], 4, 4)[0]]
         truth = forced(scorer, source, [h.tokens for h in found])
         assert [h.log_prob for h in found] == pytest.approx(truth, abs=1e-3)
+
+
+@pytest.mark.parametrize("favourites", [[], [280, FIRST_SLOT], [EOS]])
+def test_a_beam_of_one_is_greedy_search(favourites):
+    model, rules = network(), Rules([0, 1, 2])
+    model.embedding.bias.data[favourites] += 25
+    scorer, sources = TranslationNetwork(model), [*SOURCES, [285, FIRST_SLOT, 286]]
+    for source, (found,) in zip(sources, BeamSearch(scorer, rules)(sources, 1, 1), strict=True):
+        expected = greedy_search(scorer, source, rules)
+        assert found.tokens == expected.tokens
+        assert found.log_prob == pytest.approx(expected.log_prob, abs=1e-3)
 
 
 def test_loops_are_stopped_and_slots_are_not_repeated():

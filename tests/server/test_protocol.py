@@ -189,7 +189,7 @@ def test_a_correction_is_used_at_once_and_outlasts_a_kill(server, folder):
 
 
 def test_torch_is_never_imported(folder, translator):
-    if translator.lacks_kernels:
+    if translator.engine().kernel_warning:
         pytest.skip("without a C compiler, torch translates")
     code = "import sys; sys.modules['torch'] = None; from nmt.cli.main import run; run()"
     with Server(folder, "--learn", command=[sys.executable, "-c", code]) as own:

@@ -11,17 +11,17 @@ import pytest
 from helpers import GERMAN, write_lines
 from serving import DE_EN, Server
 
-from nmt.server import documents
-from nmt.server.lanes import Batcher
+from nmt.server import downloads
 from nmt.server.parameters import Refusal
+from nmt.server.queues import Batcher
 
 KEY = "sésame-key"
 # A server whose translating waits, for a text with "Warte" in it, until a file exists.
 GATED = """
 import os, sys, time
 from nmt.cli.main import run
-from nmt.inference.translator import Translator
-gate, decode = sys.argv.pop(1), Translator.decode
+from nmt.inference.engine import Engine
+gate, decode = sys.argv.pop(1), Engine.decode
 def gated(self, messages, *rest, **more):
     if any("Warte" in x.text for x in messages):
         open(gate + ".reached", "w").close()
@@ -32,7 +32,7 @@ def gated(self, messages, *rest, **more):
     if any("Panne" in x.text for x in messages):
         raise ValueError(messages[0].text)
     return decode(self, messages, *rest, **more)
-Translator.decode = gated
+Engine.decode = gated
 run()
 """
 
@@ -124,11 +124,11 @@ def test_headers_that_never_end_are_refused(server):
 
 
 def test_a_download_has_a_secret_name_and_a_short_life(monkeypatch):
-    monkeypatch.setattr(documents, "LIFE_SECONDS", 0.01)
+    monkeypatch.setattr(downloads, "LIFE_SECONDS", 0.01)
 
     async def keep():
-        kept = documents.Documents()
-        names = {kept.keep(documents.plain_name('a"\r\nX: y.html'), "en", b"<p>") for _ in "ab"}
+        kept = downloads.Downloads()
+        names = {kept.keep(downloads.plain_name('a"\r\nX: y.html'), "en", b"<p>") for _ in "ab"}
         assert len(names) == 2 and min(map(len, names)) > 32
         headers = kept.response(name := names.pop()).headers
         assert headers["content-disposition"] == "attachment; filename*=UTF-8''a___X_%20y.en.html"

@@ -21,7 +21,7 @@ def test_a_translator(cli, tmp_path, stored):
     fast, model = (nmt.Translator.load(stored / "translator", exact=x) for x in (False, True))
     assert model.translate(SOURCES, memory=False) == expected["translations"]
     # A model that is hardly trained has near ties, which each processor's rounding settles.
-    scores = [[x.score for (x,) in own.nbest(SOURCES, 1, memory=False)] for own in (fast, model)]
+    scores = [[best.score for (best,) in x.nbest(SOURCES, 1, memory=False)] for x in (fast, model)]
     assert scores[0] == pytest.approx(scores[1], abs=0.1)
     assert model.score(SOURCES, TARGETS) == pytest.approx(expected["scores"], abs=1e-3)
     cli("report", stored / "translator", STORED / "rnn", "-o", tmp_path / "x.html")
@@ -72,7 +72,7 @@ def test_language_models_of_format_1(kind):
 @each_format
 def test_a_checkpoint_resumes(cli, tmp_path, stored):
     out = shutil.copytree(stored / "unfinished", tmp_path / "run")
-    flags = ["--epochs", 2, "--model.size", 4, "--model.no-layers", "--out", out, "--json"]
+    flags = ["--epochs", 2, "--model.size", 4, "--model.layers", 1, "--out", out, "--json"]
     (result,) = records(cli("train", "--train", STORED / "x.de", STORED / "x.en", *flags))
     assert "Resuming" in cli.errors
     expected = json.loads((stored / "expected.json").read_bytes())["resumed"]

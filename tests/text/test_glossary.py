@@ -2,8 +2,8 @@ import pytest
 from helpers import ENGLISH, GERMAN, with_search
 
 from nmt.search.rules import Hypothesis
-from nmt.text.glossary import lacking
-from nmt.text.symbols import FIRST_SLOT
+from nmt.text.glossary import missing_terms
+from nmt.tokens import FIRST_SLOT
 
 
 @pytest.mark.parametrize(
@@ -24,11 +24,11 @@ from nmt.text.symbols import FIRST_SLOT
     ],
 )
 def test_whether_a_translation_has_a_term(terms, text, has):
-    assert (not lacking(terms, text)) == has
+    assert (not missing_terms(terms, text)) == has
 
 
 def test_only_the_terms_that_the_model_misses_are_forced(translator):
-    subwords = translator.stored.subwords
+    subwords = translator.engine().subwords
 
     def search(sources, beam, nbest):
         slotted = ([x for x in source if x == FIRST_SLOT] for source in sources)
@@ -52,7 +52,7 @@ def test_every_alternative_has_the_term(translator):
 
 
 def test_alternatives_run_out_when_the_last_ones_lack_the_term(translator):
-    encode = translator.stored.subwords.encode
+    encode = translator.engine().subwords.encode
     texts = ["The cat", "The dog", "A cat", "A dog"]
 
     def search(sources, beam, nbest):

@@ -3,8 +3,10 @@ from helpers import write_lines
 
 import nmt
 from nmt.corpus.sources import CorpusSpec, read_corpus
-from nmt.formats.base import Choices
+from nmt.datatypes import Direction
+from nmt.formats.base import ReadOptions
 from nmt.text import languages
+from nmt.text.directions import matching_directions
 
 
 @pytest.mark.parametrize(
@@ -24,8 +26,23 @@ def test_codes_and_names_of_one_language(names):
     assert set(map(languages.primary, names.split())) == {names.split()[0]}
 
 
-def test_the_same_region_is_preferred():
-    assert languages.matching("pt-BR", ["pt-PT", "en", "PT_br"]) == [2]
+@pytest.mark.parametrize(
+    ("wanted", "offered", "expected"),
+    [
+        ("pt-BR", "pt-PT en PT_br", "PT_br"),
+        ("pt-BR", "pt-PT en pt", "pt"),
+        ("pt-BR", "pt-PT en", "pt-PT"),
+        ("zh-Hans", "zh-TW zh-CN", "zh-CN"),
+        ("zh-Hans", "zh-TW", ""),
+        ("zh-Hant", "zh-CN zh-HK", "zh-HK"),
+        ("sr-Latn", "sr-Cyrl", ""),
+        ("German", "deu en", "deu"),
+    ],
+)
+def test_the_closest_variety_is_chosen_and_never_another_script(wanted, offered, expected):
+    directions = [Direction("en", code) for code in offered.split()]
+    found = matching_directions(Direction(None, wanted), directions)
+    assert [direction.target for direction in found] == expected.split()
 
 
 @pytest.mark.parametrize("word", ["src", "tgt", "tok", "bpe", "Label", "Germany", "zz", "und", ""])
@@ -34,7 +51,7 @@ def test_what_names_no_language(word):
 
 
 def read(paths, *wanted):
-    reading = read_corpus(CorpusSpec.of(paths), Choices(*wanted), "utf-8")
+    reading = read_corpus(CorpusSpec.of(paths), ReadOptions(*wanted), "utf-8")
     return reading.source_lang, reading.target_lang, next(reading.pairs)
 
 

@@ -1,14 +1,12 @@
 import re
-from dataclasses import replace
 
 import pytest
-from helpers import ENGLISH, GERMAN
+from helpers import ENGLISH, GERMAN, with_search
 from hypothesis import given
 from hypothesis import strategies as st
 
 import nmt
 from nmt.search.rules import Hypothesis
-from nmt.text.cutting import CutOptions
 
 SPANS = [
     *["9315", "3,50", "10:45", "1.000.000", "2019-2020", "A380", "Tanaka", "Nguyễn"],
@@ -66,8 +64,7 @@ def test_a_long_line_is_not_cut_short(translator, as_is):
         assert max(map(len, sources)) <= 200
         return [[Hypothesis(list(source), -1.0)] for source in sources]
 
-    ((echoed,),) = replace(translator.pipeline, search=echo).run([line], 1, 1, CutOptions(as_is))
-    assert echoed.text == line
+    assert with_search(translator, echo).translate(line, as_is=as_is) == line
 
 
 def test_text_with_no_capitals_loses_no_sentence(translator):

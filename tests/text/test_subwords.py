@@ -4,7 +4,8 @@ import random
 import sentencepiece
 
 from nmt.text.subwords import Subwords
-from nmt.text.symbols import FIRST_SLOT, SLOTS, SPACE, normalize
+from nmt.text.symbols import SLOTS, SPACE, normalize
+from nmt.tokens import FIRST_SLOT
 
 WORDS = ["the", "cat", "Straße", "ᏣᎳᎩ", "猫が好き", "l'été", "42%", "(a)", "x" * 40]
 

@@ -4,7 +4,7 @@ from helpers import PAIRS, write_pairs
 import nmt
 from nmt.config import TrainingConfig
 from nmt.runs.vocabulary import default_vocabulary
-from nmt.training import step, translation
+from nmt.training import step, translation_task
 
 
 @pytest.mark.parametrize(
@@ -24,14 +24,14 @@ def test_dropout_grows_to_its_limit_unless_it_is_fixed(
 
 @pytest.mark.parametrize(("epochs", "decay"), [(1, 0.1), (12, 0.1), (14, 0.15), (40, 0.2)])
 def test_a_long_run_decays_its_weights_faster(epochs, decay):
-    assert translation.default_decay(500, epochs) == decay
+    assert translation_task.default_decay(500, epochs) == decay
 
 
 @pytest.mark.parametrize(("given", "decay"), [(None, 0.2), (0, 0)])
 def test_a_run_on_the_clock_decays_as_one_of_as_many_epochs(given, decay):
     class Task(list):
         def weight_decay(self, epochs):
-            return translation.default_decay(len(self), epochs)
+            return translation_task.default_decay(len(self), epochs)
 
     stepper = step.Stepper.__new__(step.Stepper)
     stepper.task, stepper.config = Task(range(500)), TrainingConfig(weight_decay=given)

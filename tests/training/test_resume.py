@@ -11,7 +11,7 @@ from helpers import GERMAN, NMT, PAIRS, TINY, same_weights, snapshot, write_pair
 import nmt
 from nmt.cli.main import main
 from nmt.events import Validation
-from nmt.store.run import Run
+from nmt.store.run_folder import RunFolder
 
 FLAGS = ["--epochs", "6", "--model.size", "16", "--training.checkpoint-seconds", "0"]
 # Rounding to fewer bits would magnify the different order of sums, and masks differ by process.
@@ -66,6 +66,7 @@ def test_a_stopped_run_ends_with_the_same_weights(cli, command, whole, tmp_path,
     cli(*command, "--out", tmp_path)
     assert "Resuming" in cli.errors
     assert same_weights(tmp_path, whole)
+    assert (tmp_path / "updates.jsonl").read_bytes() == (whole / "updates.jsonl").read_bytes()
     assert {path.name for path in tmp_path.iterdir()} == {path.name for path in whole.iterdir()}
 
 
@@ -116,7 +117,7 @@ def test_every_task_resumes_exactly(tmp_path, train, corpus, options):
     train(corpus, tmp_path / "a", **options)
     with pytest.raises(KeyboardInterrupt):
         train(corpus, tmp_path / "b", listener=interrupt, **options)
-    assert Run(tmp_path / "b").read_checkpoint()
+    assert RunFolder(tmp_path / "b").read_checkpoint()
     train(corpus, tmp_path / "b", **options)
     assert same_weights(tmp_path / "a", tmp_path / "b")
 

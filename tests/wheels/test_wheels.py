@@ -8,7 +8,7 @@ from helpers import GERMAN
 from slim import slim_commands_work
 
 import nmt
-from nmt.fast import building
+from nmt.fast import builds
 
 # How a library's file begins.
 MAGIC = {"mac": b"\xcf\xfa\xed\xfe", "win": b"MZ"}
@@ -67,7 +67,7 @@ def test_an_emulated_processor_follows_the_reference(
 def test_a_wheel_for_another_system_has_every_kernel(wheel, tmp_path, platform):
     zipfile.ZipFile(wheel(platform)).extractall(tmp_path)
     entries = {"processor": b"instruction_sets", "search": b"packed_size"}
-    for build in building.builds_for("aarch64" if "arm" in platform else "x86_64"):
+    for build in builds.builds_for("aarch64" if "arm" in platform else "x86_64"):
         content = build.find(tmp_path / "nmt/fast/built").read_bytes()
         assert content.startswith(MAGIC[platform[:3]])
         assert entries.get(build.library, b"muon_step") in content

@@ -68,10 +68,10 @@ static void read_group(const Network *m, const Group *g, int64_t depth, bool bac
         const int64_t first = g->starts[t], rows = g->starts[t + 1] - first;
         linear(&layer->hidden, rows, g->state.h, g->from_h);
         for (int64_t r = 0; r < rows; r++) {
-            const State own = state_row(g->state, r, width);
+            const State state = state_row(g->state, r, width);
             const float *from_x = g->from_x + (first + r) * wide;
-            cell_step(m->cell, width, from_x, g->from_h + r * wide, own, own);
-            add_scaled(g->outputs + (first + r) * n + place, 1, own.h, width);
+            cell_step(m->cell, width, from_x, g->from_h + r * wide, state, state);
+            add_scaled(g->outputs + (first + r) * n + place, 1, state.h, width);
         }
     }
     for (int64_t i = 0; i < g->count; i++)

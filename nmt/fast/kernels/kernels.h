@@ -1,4 +1,4 @@
-/* All that passes between Python and the kernels. nmt/fast/native.py reads this file with cffi, so
+/* All that passes between Python and the kernels. nmt/fast/bindings.py reads this with cffi, so
    it holds only declarations, and every type has the same width on every platform. */
 #pragma once
 #include <stdint.h>
@@ -96,7 +96,8 @@ typedef struct {
     double missing_slot;
     double margin; /* A hypothesis this far behind the best is dropped. */
     double grace;  /* So is one that could not beat an ended one with this many free tokens. */
-    double doubt;  /* Log-odds against the best candidate at which the shortlist is not trusted. */
+    /* Log-odds against the best candidate at which the shortlist is not trusted. */
+    double rescore_odds;
 } Search;
 
 /* The sentences lie one after another in `tokens`, and are fastest with the longest first. Each

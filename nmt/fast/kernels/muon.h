@@ -7,8 +7,9 @@ static const Threads ALONE = {.count = 1};
 
 /* c = a b for symmetric matrices of n rows. Either operand is faster to pack as its transpose. */
 static int32_t square_product(const Muon *p, int64_t n, const float *a, const float *b, float *c) {
-    const Product own = {n, n, n, .a_m = 1, .a_k = n, .b_k = n, .b_n = 1, .c_row = n, a, b, .c = c};
-    return p->exact(&ALONE, &own);
+    const Product product = {n,        n,          n, .a_m = 1, .a_k = n, .b_k = n,
+                             .b_n = 1, .c_row = n, a, b,        .c = c};
+    return p->exact(&ALONE, &product);
 }
 
 /* From gram = x xᵀ, finds the matrix that brings the singular values of x close to 1. */
@@ -20,7 +21,7 @@ static int32_t newton_schulz(const Muon *p, int64_t n, float *gram, float *total
     for (int64_t i = 0; i < size; i++) gram[i] *= 1 / bound;
     for (int64_t step = 0; step < p->steps; step++) {
         /* factor = a + b gram + c gram² */
-        const float *own = p->polynomials + 3 * step, a = own[0], b = own[1], c = own[2];
+        const float *abc = p->polynomials + 3 * step, a = abc[0], b = abc[1], c = abc[2];
         status |= square_product(p, n, gram, gram, factor);
         for (int64_t i = 0; i < size; i++) factor[i] = c * factor[i] + b * gram[i];
         for (int64_t i = 0; i < n; i++) factor[i * n + i] += a;
@@ -100,9 +101,9 @@ typedef struct {
 } Stepping;
 
 static void muon_task(const void *job, int64_t index) {
-    const Stepping *own = job;
-    const int32_t status = step_block(own->muon, own->muon->blocks + index);
-    __atomic_fetch_or(own->status, status, __ATOMIC_RELAXED);
+    const Stepping *s = job;
+    const int32_t status = step_block(s->muon, s->muon->blocks + index);
+    __atomic_fetch_or(s->status, status, __ATOMIC_RELAXED);
 }
 
 int32_t muon_step(const Threads *threads, const Muon *muon) {

@@ -41,9 +41,9 @@ static void ngram_scores(const Model *m, const Batch *batch, const Row *row, flo
     backoffs[longest] = 0;
     for (int64_t length = longest; length > 0; length--) {
         const int64_t index = contexts[length] = find_context(m, batch, row, length);
-        const Level *own = lm->levels + length - 1;
+        const Level *shorter = lm->levels + length - 1;
         backoffs[length - 1] =
-            backoffs[length] + (index == UNSEEN ? lm->unseen_backoff : own->backoffs[index]);
+            backoffs[length] + (index == UNSEEN ? lm->unseen_backoff : shorter->backoffs[index]);
     }
 
     /* Begin with the unigrams, and let each longer context overwrite what it has stored. */

@@ -166,13 +166,13 @@ INLINE void tile(const int32_t rows, const Block *block, int64_t top, const unit
 static void tiles(const Block *block, int64_t rows, const unit *panel, int64_t count, Result out) {
     for (int64_t top = 0; top < rows; top += TILE_ROWS) {
         const int64_t height = MIN(TILE_ROWS, rows - top);
-        const Result own = result_from(out, top, 0);
-        if (height == 1) tile(1, block, top, panel, count, own);
-        if (height == 2) tile(2, block, top, panel, count, own);
-        if (height == 3) tile(3, block, top, panel, count, own);
-        if (height == 4) tile(4, block, top, panel, count, own);
-        if (height == 5) tile(5, block, top, panel, count, own);
-        if (height == 6) tile(6, block, top, panel, count, own);
+        const Result part = result_from(out, top, 0);
+        if (height == 1) tile(1, block, top, panel, count, part);
+        if (height == 2) tile(2, block, top, panel, count, part);
+        if (height == 3) tile(3, block, top, panel, count, part);
+        if (height == 4) tile(4, block, top, panel, count, part);
+        if (height == 5) tile(5, block, top, panel, count, part);
+        if (height == 6) tile(6, block, top, panel, count, part);
     }
 }
 
@@ -195,7 +195,7 @@ static void multiply_packed(int64_t m, int64_t n, int64_t k, Operand a, const un
     Block block;
     for (int64_t top = 0; top < m; top += BLOCK_ROWS) {
         const int64_t rows = MIN(BLOCK_ROWS, m - top);
-        Result own = result_from(out, top, 0);
+        Result target = result_from(out, top, 0);
         for (int64_t first = 0; first < k; first += DEPTH) {
             const int64_t depth = MIN(DEPTH, k - first), count = CEIL_DIV(depth, PER_UNIT);
             const Operand part = {a.values + top * a.line + first * a.along, a.line, a.along};
@@ -203,11 +203,11 @@ static void multiply_packed(int64_t m, int64_t n, int64_t k, Operand a, const un
             for (int64_t j = 0; j < n; j += TILE_COLUMNS) {
                 const unit *panel = panels + column_place(k, n, first, j);
                 if (j + TILE_COLUMNS <= n)
-                    tiles(&block, rows, panel, count, result_from(own, 0, j));
+                    tiles(&block, rows, panel, count, result_from(target, 0, j));
                 else
-                    edge_tiles(&block, rows, n - j, panel, count, result_from(own, 0, j));
+                    edge_tiles(&block, rows, n - j, panel, count, result_from(target, 0, j));
             }
-            own = (Result){own.c, own.c_row, own.c, own.c_row};
+            target = (Result){target.c, target.c_row, target.c, target.c_row};
         }
     }
 }

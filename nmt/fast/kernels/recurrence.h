@@ -94,10 +94,10 @@ typedef struct {
 } Unrolling;
 
 static void forward_task(const void *job, int64_t index) {
-    const Unrolling *own = job;
-    const Recurrence *l = own->layer;
+    const Unrolling *u = job;
+    const Recurrence *l = u->layer;
     const int64_t n = l->size, wide = l->cell * n, time = l->time;
-    const int64_t first = index * own->step, last = MIN(first + own->step, l->batch);
+    const int64_t first = index * u->step, last = MIN(first + u->step, l->batch);
     for (int64_t t = 0; t < time; t++) {
         /* Fetch h(t-1). */
         for (int64_t r = first; r < last; r++) {
@@ -110,7 +110,7 @@ static void forward_task(const void *job, int64_t index) {
         Result out = {l->from_h + top * wide, time * wide, l->gates + top * wide, time * wide};
         if (l->cell == GRU) out = (Result){out.c, out.c_row, l->hidden_bias, 0};
         multiply_packed(last - first, wide, n, (Operand){l->before + top * n, time * n, 1},
-                        own->weight, out);
+                        u->weight, out);
 
         /* Open the gates, and update the state. */
         for (int64_t r = first; r < last; r++) {
@@ -127,10 +127,10 @@ static void forward_task(const void *job, int64_t index) {
 
 /* d_h0 and d_c0 carry the gradient from each step to the one before, and so end as the start's. */
 static void backward_task(const void *job, int64_t index) {
-    const Unrolling *own = job;
-    const Recurrence *l = own->layer;
+    const Unrolling *u = job;
+    const Recurrence *l = u->layer;
     const int64_t n = l->size, wide = l->cell * n, time = l->time;
-    const int64_t first = index * own->step, last = MIN(first + own->step, l->batch);
+    const int64_t first = index * u->step, last = MIN(first + u->step, l->batch);
     for (int64_t t = time - 1; t >= 0; t--) {
         /* Back through the gates. */
         for (int64_t r = first; r < last; r++) {
@@ -147,7 +147,7 @@ static void backward_task(const void *job, int64_t index) {
 
         /* Back through W, to h(t-1). */
         const Operand gradient = {l->from_h + (first * time + t) * wide, time * wide, 1};
-        multiply_packed(last - first, n, wide, gradient, own->weight,
+        multiply_packed(last - first, n, wide, gradient, u->weight,
                         (Result){l->d_h0 + first * n, n, NULL, 0});
     }
 }

@@ -1,5 +1,5 @@
 /* From the networks' readouts to the scores of the next token: over a sentence's shortlist, and
-   where that is in doubt, over the whole vocabulary. */
+   where that is uncertain, over the whole vocabulary. */
 #pragma once
 #include "ngrams.h"
 
@@ -17,7 +17,7 @@ typedef struct {
     float score; /* The hypothesis's own. */
     float base;
     float top; /* No continuation has more. */
-    bool doubtful;
+    bool uncertain;
 } NextTokens;
 
 /* A network's logits, [capacity][vocabulary] each. */
@@ -130,38 +130,39 @@ static void step_networks(const Scorer *s, const Batch *batch) {
 /* Scores a sentence's rows over its shortlist, and marks those that need the whole vocabulary.
    Each row's NextTokens comes in with its `score`.
 
-   A model that misses the token it wants spreads its bets. So a row is in doubt where all that it
+   A model that misses the token it wants spreads its bets. So a row is uncertain where all that it
    denies its own favourite, put on one token, could rival the best candidate. */
-static void score_shortlist(const Scorer *s, const Shortlist *own, int64_t first, int64_t rows,
-                            float doubt) {
+static void score_shortlist(const Scorer *s, const Shortlist *shortlist, int64_t first,
+                            int64_t rows, float odds) {
     const Model *model = s->model;
     for (int64_t i = 0; i < model->members; i++) {
         const Decoder *d = &s->members[i].decoder;
         float *logits = s->members[i].listed + first * model->vocabulary + model->common.count;
-        output_layer(s, own->outputs + i, rows, d->readouts + first * d->network->size, logits);
+        output_layer(s, shortlist->outputs + i, rows, d->readouts + first * d->network->size,
+                     logits);
     }
     float best = -INFINITY;
     for (int64_t r = first; r < first + rows; r++) {
-        s->next[r] = combine(s, own->list, false, r, s->next[r].score);
+        s->next[r] = combine(s, shortlist->list, false, r, s->next[r].score);
         best = MAX(best, s->next[r].top);
     }
     for (NextTokens *next = s->next + first; next < s->next + first + rows; next++)
-        next->doubtful = logf(expf(next->score - best) - expf(next->top - best)) > doubt;
+        next->uncertain = logf(expf(next->score - best) - expf(next->top - best)) > odds;
 }
 
-/* Scores the rows in doubt again, all in one product. It overwrites the readouts. */
-static void rescore_doubtful(const Scorer *s, int64_t rows) {
+/* Scores the uncertain rows again, all in one product. It overwrites the readouts. */
+static void rescore_uncertain(const Scorer *s, int64_t rows) {
     for (const Member *m = s->members; m < s->members + s->model->members; m++) {
         const int64_t n = m->decoder.network->size;
         float *readouts = m->decoder.readouts;
         int64_t count = 0;
         for (int64_t r = 0; r < rows; r++)
-            if (s->next[r].doubtful)
+            if (s->next[r].uncertain)
                 memmove(readouts + count++ * n, readouts + r * n, n * sizeof(float));
         output_layer(s, &m->decoder.network->whole, count, readouts, m->whole);
     }
     for (int64_t r = 0, count = 0; r < rows; r++)
-        if (s->next[r].doubtful)
+        if (s->next[r].uncertain)
             s->next[r] = combine(s, s->model->whole, true, count++, s->next[r].score);
 }
 

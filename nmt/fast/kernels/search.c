@@ -248,13 +248,14 @@ int32_t translate(const Model *m, const Search *rules, const Job *job) {
         /* 2. The networks take one step for every hypothesis. */
         step_networks(&scorer, &batch);
 
-        /* 3. Score the next token: over the shortlist, and where in doubt, over all. */
+        /* 3. Score the next token: over the shortlist, and where that is uncertain, over all. */
         for (Sentence *s = first; s < lanes.last; s++) {
             for (int64_t r = 0; r < s->rows; r++)
                 scorer.next[s->first + r].score = s->live[r].score;
-            if (s->rows) score_shortlist(&scorer, &s->shortlist, s->first, s->rows, rules->doubt);
+            if (s->rows)
+                score_shortlist(&scorer, &s->shortlist, s->first, s->rows, rules->rescore_odds);
         }
-        rescore_doubtful(&scorer, batch.count);
+        rescore_uncertain(&scorer, batch.count);
 
         /* 4. Each sentence chooses its best continuations, which make up the next batch. */
         for (Sentence *s = first; s < lanes.last; s++)

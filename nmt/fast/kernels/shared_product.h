@@ -35,12 +35,12 @@ typedef struct {
 } Multiplying;
 
 static void rows_task(const void *job, int64_t index) {
-    const Multiplying *own = job;
-    const Product *p = own->p;
-    const int64_t top = index * own->step;
+    const Multiplying *m = job;
+    const Product *p = m->p;
+    const int64_t top = index * m->step;
     const Operand a = {p->a + top * p->a_m, p->a_m, p->a_k};
     const Result out = result_from((Result){p->c, p->c_row, p->start, p->start_row}, top, 0);
-    multiply_packed(MIN(own->step, p->m - top), p->n, p->k, a, own->panels, out);
+    multiply_packed(MIN(m->step, p->m - top), p->n, p->k, a, m->panels, out);
 }
 
 int32_t product(const Threads *threads, const Product *p) {

@@ -1,5 +1,5 @@
 /* The heavy parts of a training step, forward and backward. kernels.h says what each takes, and
-   nmt/fast/functions.py calls them. */
+   nmt/fast/autograd_functions.py calls them. */
 #include "attention.h"
 #include "muon.h"
 #include "recurrence.h"

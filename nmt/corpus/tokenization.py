@@ -1,0 +1,163 @@
+"""Turns a cleaned corpus into what training needs: arrays of token ids, and a lexicon."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from nmt.config import TrainingConfig
+from nmt.corpus import truecasing
+from nmt.corpus.augmentation import SlotTeacher
+from nmt.corpus.convention_learning import learn_casing
+from nmt.corpus.examples import Encoded, ExampleMaker, has_no_stop, sentences_of
+from nmt.corpus.lexicon import Lexicon
+from nmt.corpus.parallel_corpus import ParallelCorpus
+from nmt.corpus.phrases import is_short, short_pairs
+from nmt.corpus.scratch import SentenceWriter
+from nmt.datatypes import Pair, Sentences
+from nmt.text import layout
+from nmt.text.known_words import KnownWords
+from nmt.text.segmenter import Segmenter
+from nmt.text.symbols import normalize
+
+_SAMPLE_PAIRS, _SAMPLE_CHARACTERS = 200_000, 20_000_000
+_LEXICON_PAIRS, _LEXICON_CHOICES = 60_000, 24
+_SENTENCES_AT_ONCE = 4096
+# The share of pairs that are segmented as text is in use. The rest teach what --as-is needs.
+_SEGMENTED, _SEGMENTED_IF_TOKENIZED = 0.8, 0.5
+# Training tops a corpus up to these shares of sources with no final stop, and of very short ones.
+_WITHOUT_STOP, _SHORT = 0.12, 0.1
+_MOST_SHORT_PAIRS = 20_000
+_NUMBERING = re.compile(r"(?:\( ?(\d\d?|[a-z]) ?\) +)+")
+
+
+class TokenizedPairs(NamedTuple):
+    """`overlong_rows` are the corpus's pairs that gave no example, for having too many subwords."""
+
+    lexicon: Lexicon
+    source: Sentences
+    target: Sentences
+    overlong_rows: list[int]
+
+
+def sample_of(corpus: ParallelCorpus, tokenized: bool, among: int = 1) -> list[Pair]:
+    """The pairs that the vocabulary, the conventions and the lexicon are learned from.
+
+    The sample is smaller if it is one `among` several.
+    """
+    sample = corpus.sample(_SAMPLE_PAIRS // among, _SAMPLE_CHARACTERS // among)
+    return list(_as_model_sees(sample, tokenized))
+
+
+def lines_of(sample: list[Pair], tokenized: bool) -> list[str]:
+    """Both sides, as the subwords are to be learned from them."""
+    if (conventions := learn_casing(sample, None, tokenized)).truecased:
+        known, _ = KnownWords.learn(sample, conventions.source_casing)
+        sample = truecasing.as_trained(sample, known, conventions)
+    return [normalize(side) for pair in sample for side in pair]
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    """Tokenises the text of one direction, into scratch files on the disk of `near`."""
+
+    segmenter: Segmenter
+    target_lang: str | None
+    tokenized: bool
+    config: TrainingConfig
+    seed: int
+    near: Path
+
+    def tokenize_pairs(
+        self, corpus: ParallelCorpus, sample: list[Pair], copies: int, rehearsed: Sequence[Pair]
+    ) -> TokenizedPairs:
+        """`copies` of the training pairs, then the `rehearsed` ones, then added short pairs."""
+        subwords, rows, overlong_rows = self.segmenter.subwords, corpus.rows(), []
+        sample = [(normalize(a), normalize(b)) for a, b in sample[:_LEXICON_PAIRS]]
+        lexicon, source_counts = self._learn_lexicon(sample)
+        teacher = SlotTeacher(subwords, lexicon, source_counts, self.config.slot_rate, self.seed)
+        maker, phrases = self._example_maker(sample), self._short_pairs(sample, len(rows))
+
+        def examples_of(pair: Pair) -> list[Encoded]:
+            examples = [teacher.apply(*example) for example in maker.examples(*pair)]
+            fit = all(len(side) <= self.config.max_length for x in examples for side in x)
+            return examples if fit else []
+
+        def all_examples() -> Iterator[Encoded]:
+            pairs = _as_model_sees(corpus.pairs(rows), self.tokenized)
+            for row, pair in zip(rows, pairs, strict=True):
+                examples = [example for _ in range(copies) for example in examples_of(pair)]
+                if not examples:
+                    overlong_rows.append(row)
+                yield from examples
+            for pair in _as_model_sees(rehearsed, self.tokenized):
+                yield from examples_of(pair)
+            for source, target in phrases:
+                yield subwords.encode(source), subwords.encode(target)
+
+        writers = [SentenceWriter(self.near, len(subwords)) for _ in range(2)]
+        stream = all_examples()
+        while block := list(itertools.islice(stream, _SENTENCES_AT_ONCE)):
+            for writer, side in zip(writers, zip(*block, strict=True), strict=True):
+                writer.extend(side)
+        return TokenizedPairs(lexicon, writers[0].finish(), writers[1].finish(), overlong_rows)
+
+    def tokenize_monolingual(self, text: ParallelCorpus) -> Sentences:
+        """Text in the target language, whose lines are paired with themselves, as sentences."""
+        subwords, longest = self.segmenter.subwords, self.config.max_length
+        stream = (line for line, _ in _as_model_sees(text.pairs(text.rows()), self.tokenized))
+        if not self.tokenized:
+            stream = (x for line in stream for x in sentences_of(line, self.target_lang))
+        writer = SentenceWriter(self.near, len(subwords))
+        while block := list(map(normalize, itertools.islice(stream, _SENTENCES_AT_ONCE))):
+            writer.extend(row for row in subwords.encode_all(block) if 0 < len(row) <= longest)
+        return writer.finish()
+
+    def _learn_lexicon(self, sample: list[Pair]) -> tuple[Lexicon, np.ndarray]:
+        """The lexicon, and how often the sample's sources have each subword."""
+        segmenter, size = self.segmenter, len(self.segmenter.subwords)
+        sides = zip(
+            *truecasing.as_trained(sample, segmenter.known, segmenter.conventions), strict=True
+        )
+        source, target = (Sentences.of(segmenter.subwords.encode_all(side)) for side in sides)
+        rows = np.flatnonzero(np.maximum(source.lengths, target.lengths) <= self.config.max_length)
+        lexicon = Lexicon.learn(source.select(rows), target.select(rows), size, _LEXICON_CHOICES)
+        return lexicon, source.counts(size)
+
+    def _example_maker(self, sample: list[Pair]) -> ExampleMaker:
+        segment_rate, stop_rate = _SEGMENTED_IF_TOKENIZED, 0.0
+        if not self.tokenized:
+            segment_rate = _SEGMENTED
+            stop_rate = _WITHOUT_STOP - np.mean([has_no_stop(source) for source, _ in sample])
+        if not self.config.slot_rate:
+            segment_rate = 0
+        return ExampleMaker(self.segmenter, self.target_lang, segment_rate, stop_rate, self.seed)
+
+    def _short_pairs(self, sample: list[Pair], corpus_size: int) -> list[Pair]:
+        if self.tokenized:
+            return []
+        lacking = _SHORT - np.mean([is_short(source) for source, _ in sample])
+        count = min(_MOST_SHORT_PAIRS, int(lacking * corpus_size))
+        return short_pairs(sample, self.segmenter.subwords, self.segmenter.conventions, count)
+
+
+def _as_model_sees(pairs: Iterable[Pair], tokenized: bool) -> Iterator[Pair]:
+    """Without invisible characters and one-sided numbering. Tokenised text is left as it is."""
+    for source, target in pairs:
+        shown = (source, target)
+        if not tokenized:
+            visible_target = _without_numbering(source, layout.visible(target).strip())
+            shown = (layout.visible(source).strip(), visible_target)
+        yield shown if all(shown) else (source, target)
+
+
+def _without_numbering(source: str, target: str) -> str:
+    """Drop a "(3)" that only the target has, as in a dictionary: a model would learn to count."""
+    found = _NUMBERING.match(target)
+    if not found or source.startswith("(") or layout.MARKER.match(source):
+        return target
+    return target if re.search(rf"\({found[1]}\)", source) else target[found.end() :]

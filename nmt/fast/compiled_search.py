@@ -1,0 +1,141 @@
+"""The compiled beam search, which needs no torch. nmt/search/beam.py is its reference.
+
+It is faster for three reasons. Matrix products take 8-bit inputs. The output layer covers only a
+shortlist: frequent tokens, and those that the lexicon gives for the source's. And hypotheses that
+are far behind the best one are pruned.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from nmt.config import ModelConfig
+from nmt.corpus.lexicon import Lexicon
+from nmt.datatypes import Sentences
+from nmt.fast.bindings import Library, Structure
+from nmt.fast.packing import Packer, Weights, ngram_fields
+from nmt.machine import available_threads, in_parallel, outside_python
+from nmt.search.rules import LONGEST_PERIOD, MISSING_SLOT_COST, Hypothesis, Rules
+from nmt.store.stored_lm import StoredLanguageModel
+from nmt.text.symbols import SLOTS
+from nmt.tokens import BOS, EOS, FIRST_SLOT
+
+_SENTENCES_PER_TASK = 256
+
+
+@dataclass(frozen=True)
+class Shortcuts:
+    """What the search leaves out.
+
+    `frequent` is the share of the vocabulary always on the list. kernels/kernels.h has the rest.
+    """
+
+    frequent: float = 0.08
+    margin: float = 3.0
+    grace: float = 2.0
+    rescore_odds: float = -2.5
+
+
+@dataclass(frozen=True)
+class Members:
+    """Translators whose log-probabilities are averaged, and a language model that is added."""
+
+    translators: Sequence[tuple[ModelConfig, Weights]]
+    lm: StoredLanguageModel | None = None
+    lm_weight: float = 0.0
+
+
+class CompiledSearch:
+    """Sentences are searched on several threads, and none affects another's result."""
+
+    def __init__(
+        self,
+        kernels: Library,
+        members: Members,
+        lexicon: Lexicon,
+        counts: np.ndarray,
+        rules: Rules,
+        threads: int | None = None,
+        shortcuts: Shortcuts = Shortcuts(),
+    ) -> None:
+        self._kernels, self._rules, self._shortcuts = kernels, rules, shortcuts
+        self._threads = threads or available_threads()
+        allowed, common = np.ones(len(counts), bool), np.zeros(len(counts), bool)
+        allowed[list(rules.banned)] = False
+        frequent = max(300, int(shortcuts.frequent * len(counts)))
+        common[np.argsort(-counts, kind="stable")[:frequent]] = True
+        common[FIRST_SLOT : FIRST_SLOT + len(SLOTS)] = common[EOS] = True
+        lists = {
+            "common": np.flatnonzero(allowed & common).astype(np.int32),
+            "whole": np.flatnonzero(allowed & (common | (counts > 0))).astype(np.int32),
+        }
+        share = {"weight": 1 / len(members.translators)}
+        networks = [
+            Packer(kernels, weights, lists).translator(config) | share
+            for config, weights in members.translators
+        ]
+        fields = {name: {"count": len(tokens), "tokens": tokens} for name, tokens in lists.items()}
+        lm = members.lm if members.lm_weight else None
+        if lm and lm.config.kind == "ngram":
+            fields["ngrams"] = ngram_fields(lm.ngrams(), members.lm_weight)
+        elif lm:
+            network = Packer(kernels, lm.weights, lists).language_model(lm.config, lm.network)
+            networks.append(network | {"weight": members.lm_weight})
+            # It knows nothing of the source, so much of its probability is off any shortlist.
+            self._shortcuts = replace(shortcuts, rescore_odds=-math.inf)
+        sizes = {"vocabulary": len(counts), "members": len(networks), "networks": networks}
+        shortlists = {
+            "choices": lexicon.targets.shape[1],
+            "lexicon": np.ascontiguousarray(lexicon.targets),
+            "optional": (allowed & ~common).astype(np.uint8),
+        }
+        self._model = Structure("Model", fields | sizes | shortlists)
+
+    def __call__(
+        self, sources: Sequence[Sequence[int]], beam: int, nbest: int | None
+    ) -> list[list[Hypothesis]]:
+        search = partial(self._search, beam=beam, nbest=nbest)
+        return in_parallel(search, sources, len, self._threads, _SENTENCES_PER_TASK)
+
+    def _settings(self, beam: int, nbest: int | None) -> dict[str, float]:
+        """An n-best list needs the hypotheses that pruning would drop, and reranking the longer
+        ones.
+        """
+        return {
+            "beam": beam,
+            "start": BOS,
+            "end": EOS,
+            "first_slot": FIRST_SLOT,
+            "slots": len(SLOTS),
+            "stop_loops": self._rules.stop_loops,
+            "short_period": self._rules.short_period,
+            "longest_period": LONGEST_PERIOD,
+            "missing_slot": MISSING_SLOT_COST,
+            "margin": self._shortcuts.margin if nbest in (1, None) else math.inf,
+            "grace": self._shortcuts.grace if nbest == 1 else math.inf,
+            "rescore_odds": self._shortcuts.rescore_odds,
+        }
+
+    def _search(
+        self, sources: Sequence[Sequence[int]], beam: int, nbest: int | None
+    ) -> list[list[Hypothesis]]:
+        batch = Sentences.of(sources)
+        limits = np.array([self._rules.max_length(len(source)) for source in sources], np.int32)
+        tokens = np.empty((len(sources), beam, int(limits.max())), np.int32)
+        lengths = np.zeros(tokens.shape[:2], np.int32)
+        scores = np.full(tokens.shape[:2], -np.inf, np.float32)
+        job = {"sentences": len(sources), "width": tokens.shape[2], "limits": limits}
+        job |= {"tokens": batch.tokens, "lengths": batch.lengths}
+        job |= {"out_tokens": tokens, "out_lengths": lengths, "out_scores": scores}
+        arguments = (Structure("Search", self._settings(beam, nbest)), Structure("Job", job))
+        with outside_python():
+            self._kernels.run("translate", self._model, *arguments)
+        ranks = np.argsort(-scores / (lengths + 1), kind="stable")[:, :nbest].tolist()
+        sizes, totals = lengths.tolist(), scores.tolist()
+        return [
+            [Hypothesis(tokens[i, j, :n].tolist(), totals[i][j]) for j in row if (n := sizes[i][j])]
+            for i, row in enumerate(ranks)
+        ]

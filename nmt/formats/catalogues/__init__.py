@@ -1,0 +1,1 @@
+"""Translators' bilingual files: gettext's PO and MO, XLIFF and TMX."""

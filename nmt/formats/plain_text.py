@@ -1,0 +1,69 @@
+"""Two text files whose lines are translations of each other."""
+
+import itertools
+from collections.abc import Iterator
+
+from nmt.datatypes import Entry
+from nmt.errors import DataError
+from nmt.files import Input
+from nmt.formats.base import PairStream, ReadOptions, oriented
+from nmt.text import languages
+
+
+def _ending(file: Input) -> str:
+    return file.name.name.lower().removesuffix(".txt").split(".")[-1]
+
+
+def named_language(file: Input) -> languages.NamedLanguage | None:
+    """The language that a file's ending names, and whether that is certain."""
+    return languages.named_by(_ending(file))
+
+
+def file_language(file: Input) -> str | None:
+    """The language in a name such as train.de, train.de.txt or de.txt."""
+    named = named_language(file)
+    return named.code if named else None
+
+
+def read(source: Input, target: Input, options: ReadOptions) -> PairStream:
+    """Pair two files line by line. Their endings give the languages, unless flags overrule them."""
+    for file in (source, target):
+        if not file.path.is_fifo():  # A missing file is refused before the corpus is read.
+            file.head()
+    wanted = [code for code in options.direction if code]
+    found = [named_language(source), named_language(target)]
+    codes = [named.code if named else None for named in found]
+    if options.multilingual:  # Keep the user's spelling, such as aym or pt-br, to choose by.
+        codes = [code and _ending(x) for code, x in zip(codes, (source, target), strict=True)]
+    if codes[0] == codes[1]:
+        codes = [None, None]
+    for side, named in enumerate(found):
+        if named and not languages.is_among(named.code, wanted):
+            # Ignore an ending if the other file's is no language, since it may then be one by
+            # chance. Also ignore an uncertain one, if a flag is left that could name this side.
+            taken = any(x and languages.is_among(x.code, wanted) for x in found)
+            if None in found or (not named.certain and len(wanted) > taken):
+                codes[side] = None
+    first, second = codes
+    return oriented(_entries(source, target), first, second, options, f"{source} with {target}")
+
+
+def _entries(source: Input, target: Input) -> Iterator[Entry]:
+    """The pairs. Files of different lengths are refused, unless the extra lines are blank."""
+    counts, last_text, name = [0, 0], [0, 0], f"{source} with {target}"
+    for pair in itertools.zip_longest(source.lines(), target.lines()):
+        for side, line in enumerate(pair):
+            if line is not None:
+                counts[side] += 1
+                if line and not line.isspace():
+                    last_text[side] = counts[side]
+        if counts[0] == counts[1]:
+            yield Entry(*pair, name, counts[0])
+    for side, file in enumerate((source, target)):
+        if not last_text[side]:
+            raise DataError(f"{file} is empty. Give a file with one sentence on each line.")
+    if max(last_text) > min(counts):
+        raise DataError(
+            f"{source} has {counts[0]} lines and {target} has {counts[1]}. Line n of one must "
+            "be the translation of line n of the other."
+        )

@@ -1,0 +1,1 @@
+"""Running text with markup: Markdown, HTML, Word and subtitles."""

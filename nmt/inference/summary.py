@@ -1,0 +1,29 @@
+"""Counts how much of a run's text came from the memory, and how much is left to check."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from nmt.datatypes import Translation
+
+
+@dataclass
+class Summary:
+    from_memory: int = 0
+    confident: int = 0
+    to_check: int = 0
+
+    def add(self, translations: Iterable[Translation]) -> None:
+        for translation in translations:
+            if translation.origin == "memory":
+                self.from_memory += 1
+            elif translation.low_confidence:
+                self.to_check += 1
+            elif translation.text.strip():
+                self.confident += 1
+
+    def __str__(self) -> str:
+        total = self.from_memory + self.confident + self.to_check
+        return (
+            f"Translated {total:,}: {self.from_memory:,} from memory, {self.confident:,} "
+            f"confident, {self.to_check:,} to check."
+        )

@@ -1,0 +1,1 @@
+"""Takes text to its translation through named stages. stages.py gives their order."""

@@ -1,0 +1,168 @@
+"""Comparisons of the kernels with the plain code. Each takes the library to check.
+
+The tests in fast/ run them on sound builds. mutations/ runs them on builds that are broken on
+purpose, and there each fault must fail one.
+"""
+
+import itertools
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from helpers import SWITCHES, compiled, network, weights_of
+
+from nmt.config import LanguageModelConfig, NetworkConfig, TrainingConfig
+from nmt.datatypes import Sentences
+from nmt.fast.arithmetic import Arithmetic
+from nmt.fast.builds import Build
+from nmt.fast.kernel_modules import accelerate
+from nmt.models.layers import set_dropout
+from nmt.models.networks import LanguageNetwork, TranslationNetwork, language_model
+from nmt.ngram.smoothing import estimate
+from nmt.search.beam import BeamSearch
+from nmt.search.greedy import greedy_search
+from nmt.search.rules import Rules
+from nmt.search.scorers import WeightedSum
+from nmt.store.stored_lm import StoredLanguageModel
+from nmt.tokens import EOS, FIRST_SLOT, PAD
+from nmt.training.optimizer import Optimizer
+from nmt.training.task import SoftmaxSampler
+
+SOURCES = [list(range(275, 298)), [280, FIRST_SLOT, 285, FIRST_SLOT + 2], [291]]
+RULES = Rules([0, 1, 2], length_ratio=0.3, spare_length=6)
+# Rounding to 8 bits would hide small faults, so the search is also built with none.
+UNROUNDED_SEARCH = Build("search", "PORTABLE", ("-UBITS", "-DBITS=32"))
+CELLS = ("lstm", "gru", "rnn")
+
+
+def perturbed(model):
+    """A new network has gains of 1, biases of 0 and nearly even attention, which hide faults."""
+    with torch.no_grad():
+        for name, weight in model.named_parameters():
+            if weight.dim() == 1:
+                weight += 0.3 * torch.randn_like(weight)
+            elif "attention" in name:
+                weight *= 3
+        model.embedding.bias[:3] = -30  # The compiled softmax leaves these out.
+    return model
+
+
+def error(actual, expected):
+    return float((actual - expected).norm() / expected.norm().clamp(min=1e-3))
+
+
+def assert_same_search(search, scorer):
+    """A beam finds what the plain one does, and a beam of 1 what greedy search does."""
+    found = [*search(SOURCES, 3, 3), *search(SOURCES, 1, 1)]
+    expected = BeamSearch(scorer, RULES)(SOURCES, 3, 3)
+    expected += [[greedy_search(scorer, source, RULES)] for source in SOURCES]
+    for ours, plain in zip(found, expected, strict=True):
+        assert [x.tokens for x in ours] == [x.tokens for x in plain]
+        assert [x.log_prob for x in ours] == pytest.approx([x.log_prob for x in plain], abs=2e-3)
+
+
+def check_every_switch(library, cell):
+    for index, values in enumerate(itertools.product([True, False], repeat=len(SWITCHES))):
+        switches = dict(zip(SWITCHES, values, strict=True))
+        shape = {"cell": cell, "layers": 3 - index % 3, "size": (24, 40)[index % 2]}
+        model = perturbed(network(**shape, **switches))
+        assert_same_search(compiled(model, library=library, rules=RULES), TranslationNetwork(model))
+
+
+def check_rules(library):
+    """One network that loves a word and the slots, and one that would end at once."""
+    for favourites in ([280, FIRST_SLOT, FIRST_SLOT + 1], [EOS]):
+        model = perturbed(network())
+        model.embedding.bias.data[favourites] += 25
+        assert_same_search(compiled(model, library=library, rules=RULES), TranslationNetwork(model))
+
+
+def check_ensemble(library):
+    models = [network(size=24), network(size=40, cell="gru", layers=3, attention=False)]
+    models = list(map(perturbed, models))
+    scorer = WeightedSum([(TranslationNetwork(model), 0.5) for model in models])
+    assert_same_search(compiled(*models, library=library, rules=RULES), scorer)
+
+
+def check_fusion_with_networks(library):
+    model = perturbed(network())
+    for kind, more in [
+        ("rnn", {"layers": 1}),
+        ("rnn", {"layers": 2, "cell": "gru"}),
+        ("window", {"layers": 2}),
+    ]:
+        config = LanguageModelConfig.of({"kind": kind, "order": 4})
+        shape = NetworkConfig.of({"size": 20, "vocabulary": 300}, more)
+        lm = perturbed(language_model(config, shape).eval())
+        stored = StoredLanguageModel(config, shape, None, weights_of(lm))
+        search = compiled(model, library=library, rules=RULES, lm=stored, lm_weight=0.7)
+        scorer = WeightedSum([(TranslationNetwork(model), 1.0), (LanguageNetwork(lm), 0.7)])
+        assert_same_search(search, scorer)
+
+
+def check_fusion_with_ngrams(library):
+    model, random = perturbed(network()), np.random.default_rng(0)
+    text = Sentences.of([random.integers(280, 288, size).tolist() for size in range(1, 20)])
+    for smoothing, order in [
+        ("kneser-ney", 4),
+        ("stupid-backoff", 3),
+        ("mle", 2),
+        ("add-delta", 1),
+    ]:
+        config = LanguageModelConfig(kind="ngram", order=order, smoothing=smoothing)
+        ngrams = estimate(text, 300, config)
+        stored = SimpleNamespace(config=config, ngrams=lambda ngrams=ngrams: ngrams)
+        search = compiled(model, library=library, rules=RULES, lm=stored, lm_weight=0.5)
+        assert_same_search(search, WeightedSum([(TranslationNetwork(model), 1.0), (ngrams, 0.5)]))
+
+
+def check_optimizer(arithmetic, tolerance):
+    changes = []
+    for each in (Arithmetic(arithmetic.device, "float32"), arithmetic):
+        model = network(size=136, layers=1)  # Its matrices are split by rows, and by columns.
+        optimizer = Optimizer(model, TrainingConfig(learning_rate=0.01), each)
+        before = [weight.detach().clone() for weight in model.parameters()]
+        for size in (1.0, 1e-3):  # The first is clipped, and the second is not.
+            for weight in model.parameters():
+                weight.grad = size * torch.randn_like(weight)
+            optimizer.step(0.5, 0.3)
+        changes.append([a.detach() - b for a, b in zip(model.parameters(), before, strict=True)])
+    for expected, actual in zip(*changes, strict=True):
+        assert error(actual, expected) < tolerance
+
+
+# A model's settings, the weight of R-Drop, and whether the softmax is sampled.
+TRAINING_CASES = [
+    ({}, 0.0, False),
+    ({"size": 40}, 2.0, True),
+    ({"attention": False, "layers": 3}, 0.0, False),
+    ({"separate_weights": False, "feed_summary": False}, 0.0, True),
+    ({"cell": "gru"}, 0.0, False),
+    ({"cell": "rnn"}, 0.0, False),
+]
+
+
+def check_gradients(arithmetic, tolerance, settings, r_drop, sampled):
+    random = np.random.default_rng(0)
+    source, previous, targets = (random.integers(4, 300, (5, n)) for n in (7, 6, 6))
+    source[1, 3:] = targets[2, 4:] = PAD
+    sample = None
+    if sampled:
+        sample, targets = SoftmaxSampler(np.arange(300), 80).draw(targets, random)
+    source, previous, targets = (
+        torch.from_numpy(x).repeat(2, 1) for x in (source, previous, targets)
+    )
+    results = []
+    for fast in (False, True):
+        model = network(**settings).train()
+        if arithmetic.precision == "float32":  # It would magnify the others' rounding.
+            perturbed(model)
+        set_dropout(model, 0.2)
+        if fast:
+            accelerate(model, arithmetic.kernels)
+        loss = model.embedding.loss(model(source, previous), targets, 0.1, r_drop, sample)
+        loss.backward()
+        results.append([loss.detach(), *(p.grad for p in model.parameters() if p.grad is not None)])
+    for expected, actual in zip(*results, strict=True):
+        assert error(actual, expected) < tolerance

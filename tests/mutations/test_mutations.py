@@ -1,0 +1,134 @@
+"""Breaks each part of the kernels on purpose, and requires that the kernels' tests notice.
+
+Each fault is compiled, which takes seconds, so `make test-slow` runs these.
+"""
+
+import shutil
+from dataclasses import replace
+
+import kernel_checks as checks
+import pytest
+import torch
+from helpers import runnable
+
+from nmt.fast import builds
+from nmt.fast.arithmetic import Arithmetic
+from nmt.fast.autograd_functions import Kernels
+from nmt.fast.bindings import Library
+
+# For each part: its file, some of its code, and what takes that code's place.
+SEARCH_FAULTS = {
+    "query": ("decoder.h", "project(&m->query,", "project(&m->key,"),
+    "no query": (
+        "attention.h",
+        "weighted_sum(weights, query, keys)",
+        "memset(weights, 0, 4 * values.count)",
+    ),
+    "key scale": ("encoder.h", "1 / sqrtf(n / m->heads)", "1 / sqrtf(n)"),
+    "values": ("encoder.h", "project(&m->value,", "project(&m->key,"),
+    "context above": ("decoder.h", "if (depth && m->attention) add", "if (false) add"),
+    "context in readout": ("decoder.h", "if (m->attention) add_product", "if (false) add_product"),
+    "reversal": ("encoder.h", "m->reverse_source ? last - 1 - t : t", "t"),
+    "backward order": ("encoder.h", "backwards ? g->time - 1 - step : step", "step"),
+    "summary": ("encoder.h", "m->feed_summary && !(depth && m->attention)", "false"),
+    "summary in readout": ("encoder.h", "m->feed_summary && !m->attention;", "false;"),
+    "summary's norm": ("encoder.h", "layer_norm(&m->summary_norm, g->summaries, g->count, n);", ""),
+    "first state": ("decoder.h", ".finals + depth * n", ".finals"),
+    "parent's state": ("decoder.h", "state_row(states, parent->row, n)", "state_row(states, 0, n)"),
+    "residual": ("decoder.h", "add_scaled(d->x, 1, states.h", "add_scaled(d->x, 0.9f, states.h"),
+    "norm's gain": ("layers.h", "x[j] * norm->gain[j]", "x[j]"),
+    "norm's bias": ("layers.h", " + norm->bias[j]", ""),
+    "forget gate": ("layers.h", "forget *old.c[j]", "old.c[j]"),
+    "reset gate": ("layers.h", "reset * b[2 * n + j]", "b[2 * n + j]"),
+    "plain cell": ("layers.h", "fast_tanh(a[j] + b[j])", "fast_tanh(a[j])"),
+    "window": ("decoder.h", "m->window - i)", "i + 1)"),
+    "members' weights": ("scoring.h", "logits[i] *= weight", "logits[i] *= 1"),
+    "n-gram back-off": (
+        "ngrams.h",
+        "level->log_probs[i] + backoffs[length]",
+        "level->log_probs[i]",
+    ),
+    "unseen context": ("ngrams.h", "lm->unseen_backoff", "0"),
+    "slot's cost": ("search.c", "rules->missing_slot *", "0 *"),
+    "slot once": ("search.c", "best[at].pending_slots &= ~slot_bit(rules, token);", ""),
+    "loops": ("search.c", "rules->stop_loops && !has_loop(rules, source, length)", "false"),
+    "empty output": ("search.c", "s->time ? ending : -INFINITY", "ending"),
+}
+TRAINING_FAULTS = {
+    "dropout": ("training.c", "p->mask[sentence * n + j] * d_x[j]", "d_x[j]"),
+    "norm's gain": ("training.c", "d_out[j] * p->gain[j]", "d_out[j]"),
+    "norm's bias": ("training.c", " + p->bias[j]", ""),
+    "norm's scale": ("training.c", " - along * z[j]", ""),
+    "smoothing": ("training.c", "totals[0]) - uniform;", "totals[0]);"),
+    "R-Drop": ("training.c", "(q_mean - gap) + q - p", "(q_mean - gap)"),
+    "padding": ("training.c", "p->lengths[b], width", "p->source, width"),
+    "softmax": ("training.c", "(d_scores[s] - mean)", "d_scores[s]"),
+    "keys": ("training.c", "p->d_keys + at, d_scores[s]", "p->d_keys + at, w[s]"),
+    "LSTM through time": ("recurrence.h", "later_c[j] = dc * forget", "later_c[j] = dc"),
+    "GRU through time": ("recurrence.h", "later_c[j] = dh * update", "later_c[j] = 0"),
+    "RNN through time": ("recurrence.h", "(d_h[j] + later_h[j]) * (1", "d_h[j] * (1"),
+    "first cell state": (
+        "recurrence.h",
+        "t ? l->h + at - n : l->h0",
+        "t ? l->h + at - n : l->h0 - r * n",
+    ),
+    "clipping": ("muon.h", "clip * gradient[j]", "gradient[j]"),
+    "look ahead": ("muon.h", "j] = g + beta * (momentum[j] - g);\n        }", "j] = momentum[j];}"),
+    "weight decay": ("muon.h", "kept * weight[j]", "weight[j]"),
+    "bound": ("muon.h", "1.03f", "1.1f"),
+}
+
+
+@pytest.fixture
+def broken(tmp_path, monkeypatch):
+    def compile(build, fault=None):
+        sources = shutil.copytree(builds.SOURCES, tmp_path / "kernels")
+        if fault:
+            name, sound, faulty = fault
+            code = (sources / name).read_text("utf-8")
+            assert code.count(sound) == 1
+            (sources / name).write_text(code.replace(sound, faulty), "utf-8")
+        monkeypatch.setattr(builds, "SOURCES", sources)
+        quick = replace(build, flags=(*build.flags, "-O1"))
+        (tmp_path / "broken.so").write_bytes(quick.compile(["cc"]))
+        return Library(tmp_path / "broken.so")
+
+    return compile
+
+
+def check_search(library):
+    checks.check_rules(library)
+    checks.check_ensemble(library)
+    checks.check_fusion_with_networks(library)
+    checks.check_fusion_with_ngrams(library)
+    for cell in checks.CELLS:
+        checks.check_every_switch(library, cell)
+
+
+def check_training(library):
+    arithmetic = Arithmetic(torch.device("cpu"), "float32", Kernels(library))
+    for case in checks.TRAINING_CASES:
+        checks.check_gradients(arithmetic, 1e-4, *case)
+    checks.check_optimizer(arithmetic, 1e-3)
+
+
+def test_a_search_with_no_fault_passes(broken):
+    check_search(broken(checks.UNROUNDED_SEARCH))
+
+
+def test_training_with_no_fault_passes(broken):
+    check_training(broken(runnable("float32")[0]))
+
+
+@pytest.mark.parametrize("part", SEARCH_FAULTS)
+def test_a_fault_in_the_search_is_noticed(broken, part):
+    library = broken(checks.UNROUNDED_SEARCH, SEARCH_FAULTS[part])
+    with pytest.raises(AssertionError):
+        check_search(library)
+
+
+@pytest.mark.parametrize("part", TRAINING_FAULTS)
+def test_a_fault_in_training_is_noticed(broken, part):
+    library = broken(runnable("float32")[0], TRAINING_FAULTS[part])
+    with pytest.raises(AssertionError):
+        check_training(library)
