@@ -1,6 +1,6 @@
 """What the memory gives and costs. Each command takes an English to German model with a memory.
 
-recall   the share of its corpus that comes back; `learn` of 50 corrections; confidence on Wagtail
+recall   the share of its corpus that comes back; `learn` of 50 corrections
 init     --init on 50 corrections
 large    start-up, speed and peak memory with a memory of 3 million pairs, and with none
 """
@@ -8,7 +8,6 @@ large    start-up, speed and peak memory with a memory of 3 million pairs, and w
 import argparse
 import random
 import shutil
-import statistics
 import tempfile
 import time
 from collections import defaultdict
@@ -58,16 +57,6 @@ def recall(folder, threads):
         map(lambda x, stored: is_exact(x, *stored), model.translate(approved), approved.values())
     )
     print(f"{back:,} of the memory's {len(approved):,} sources come back as approved")
-
-    found = zip(model.nbest([source for source, _ in pairs], 1), pairs, strict=True)
-    new = [(x.confidence, is_exact(x.text, b)) for (x,), (_, b) in found if x.origin != "memory"]
-    new.sort(key=lambda row: -row[0])
-    for fifth in range(5):
-        confidences, exact = zip(
-            *new[fifth * len(new) // 5 : (fifth + 1) * len(new) // 5], strict=True
-        )
-        means = f"confidence {statistics.mean(confidences):.1%}, exact {statistics.mean(exact):.1%}"
-        print(f"Fifth {fifth + 1} of the {len(new):,} strings that the memory lacks: {means}")
 
     corrections, rest = mistakes(model, pairs)
     before = model.translate([source for source, _ in rest])

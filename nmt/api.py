@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from nmt.config import ModelConfig, NetworkConfig, TrainingConfig
 from nmt.corpus.sources import Corpus, CorpusSpec, Text, TextSpec
+from nmt.errors import ConfigError
 from nmt.events import Listener, Note, ignore
 from nmt.files import PathLike
 from nmt.formats.base import ReadOptions
@@ -77,6 +78,7 @@ def translate_file(
     beam: int = 5,
     nbest: int | None = None,
     json_lines: bool = False,
+    alignments: bool = False,
     glossary: Terms = None,
     as_is: bool | None = None,
     memory: bool = True,
@@ -95,8 +97,10 @@ def translate_file(
     The input's ending, or else `format`, gives its format. The output is UTF-8, and a file appears
     whole or not at all. With `summary`, the listener is finally told how much is left to check.
     """
+    if alignments and not json_lines:
+        raise ConfigError("--alignments adds to the lines of --json. Give that too.")
     options = FileOptions(
-        DecodeOptions(beam, 1 if nbest is None else nbest, as_is, None, memory),
+        DecodeOptions(beam, 1 if nbest is None else nbest, as_is, None, memory, alignments),
         ReadOptions(source_lang, target_lang, columns, header, separator),
         encoding,
         format,

@@ -372,6 +372,13 @@ class TrainingConfig(Settings):
         "tokens that are spelled alike learn from each other",
         auto="on if the text has under 100 tokens for each in the vocabulary",
     )
+    join_rate: float = option(
+        0.4,
+        "the share of pairs that are shown joined end to end, to teach long input",
+        0,
+        1,
+        translation_only=True,
+    )
 
 
 @dataclass(frozen=True)

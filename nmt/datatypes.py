@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -100,10 +100,12 @@ class Match(NamedTuple):
 class Translation:
     """A finished translation, where it came from, and how far to trust it.
 
-    `log_prob` is the model's log-probability of it, and `score` is that divided by its tokens. Both
-    are 0 if the model wrote none of it. `confidence` is the chance that it needs no edit.
-    `unknown_words` counts the words that were copied because the model has never seen them. In a
-    document, a low-confidence translation comes with the `nearest` approved pair.
+    `log_prob` is the model's log-probability of it, and `score` is what the search ranks by: that,
+    less any costs, for each token. Both are 0 if the model wrote none of it. `confidence` is the
+    chance that it needs at most a light edit. That comes from its `features`, and is a rough guess
+    unless it is `calibrated`. `unknown_words` counts the words that were copied because the model
+    has never seen them. In a document, a low-confidence translation comes with the `nearest`
+    approved pair. If it was asked for, `alignment` has pairs of (source word, target word).
     """
 
     text: str
@@ -113,6 +115,9 @@ class Translation:
     confidence: float = 0.0
     unknown_words: int = 0
     nearest: Match | None = None
+    alignment: tuple[tuple[int, int], ...] | None = None
+    calibrated: bool = True
+    features: tuple[float, ...] = field(default=(), repr=False, compare=False)
 
     @property
     def low_confidence(self) -> bool:
@@ -120,16 +125,17 @@ class Translation:
 
     @property
     def adapted(self) -> bool:
-        """Is it an approved translation with other numbers or placeholders put in?"""
+        """Is it an approved translation with other numbers, placeholders or markup put in?"""
         return self.origin == "memory" and self.confidence < 1
 
     @property
     def review_note(self) -> str:
         """The note that a reviewer sees beside it in a PO or XLIFF file."""
         if self.origin == "memory":
-            return "memory, with other numbers or placeholders" if self.adapted else "memory"
+            return "memory, with other numbers, placeholders or tags" if self.adapted else "memory"
         # Rounded down, so that a translation that is marked for checking never shows 0.50.
         note = f"{self.origin}, confidence {int(100 * self.confidence) / 100:.2f}"
+        note += "" if self.calibrated else " uncalibrated"
         return f"{note}, check" if self.low_confidence else note
 
 

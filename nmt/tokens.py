@@ -1,8 +1,8 @@
 """The token ids that every vocabulary reserves.
 
-A subword vocabulary is laid out as: 4 markers, 8 word slots, 6 mark slots, 256 bytes, and then the
-learned subwords. A slot is a token that stands in for text which is copied, such as a number or a
-tag. A word slot takes the place of a word, and a mark slot stands between words, as a tag does.
+A subword vocabulary is laid out as: 4 markers, 8 slots, 6 spare slots, 256 bytes, and then the
+learned subwords. A slot is a token that stands in for a word which is copied, such as a number or a
+placeholder. No input has a spare one, so a search never outputs one.
 """
 
 PAD, UNK, BOS, EOS = range(4)

@@ -9,12 +9,11 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from helpers import PAIRS
+from helpers import PAIRS, hypothesis_of
 
 import nmt
 from nmt.inference.runtime import Runtime
 from nmt.pipeline.confidence import Calibration
-from nmt.search.rules import Hypothesis
 from nmt.store.folder import Folder
 from nmt.store.raw_folder import WEIGHTS
 from nmt.store.translation_model import TranslationModel
@@ -33,8 +32,8 @@ _WORDS = dict(item.split(":") for item in _GLOSSES.split())
 def by_dictionary(subwords):
     """A search that knows the demo's sentences, and translates any other text word by word.
 
-    Slots, punctuation and unknown words stay where they are. Each further hypothesis has one more
-    word at its start, and a lower score.
+    Slots, punctuation and unknown words stay where they are, and such words lower the score. Each
+    further hypothesis has one more word at its start, and a lower score.
     """
 
     def word(match):
@@ -46,9 +45,10 @@ def by_dictionary(subwords):
         text = subwords.decode(source)
         best = _SENTENCES.get(text) or re.sub(r"[^\W\d]+", word, text)
         texts = [best, *(f"{start} {best}" for start in ("Here", "Today", "Sometimes"))]
-        return [Hypothesis(subwords.encode(x), -0.01 - i) for i, x in enumerate(texts[:count])]
+        doubt = 0.01 + 8 * len(set(re.findall("[a-z]{3,}", text)) & set(best.split()))
+        return [hypothesis_of(subwords.encode(x), -doubt - i) for i, x in enumerate(texts[:count])]
 
-    return lambda sources, beam, nbest: [hypotheses(x, nbest or beam) for x in sources]
+    return lambda sources, beam, nbest, *_: [hypotheses(x, nbest) for x in sources]
 
 
 @pytest.fixture(scope="module", autouse=True)

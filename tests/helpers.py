@@ -16,18 +16,22 @@ import torch
 
 from nmt.cli.main import parser
 from nmt.config import ModelConfig
+from nmt.corpus.convention_learning import learn_from
 from nmt.corpus.demo_corpus import synthetic_pairs
 from nmt.corpus.lexicon import Lexicon
-from nmt.datatypes import Message, Translation
+from nmt.datatypes import Direction, Message, Sentences, Translation
 from nmt.fast import builds, compiled_search, loader
 from nmt.files import Input
 from nmt.formats.base import ReadOptions
 from nmt.formats.inline_codes import split
 from nmt.formats.readers import document_reader
 from nmt.inference import file_content
+from nmt.inference.runtime import build_pipeline
 from nmt.models.seq2seq import Seq2Seq
 from nmt.search.rules import Hypothesis, Rules
+from nmt.store.translation_model import CorpusStatistics, DirectionProfile
 from nmt.text.blocks import SegmentOptions
+from nmt.text.subwords import Subwords
 from nmt.text.symbols import INLINE_CLOSINGS, INLINE_MARKS, INLINE_OPENINGS, INLINE_WORDS, one_of
 
 CASES = Path(__file__).with_name("cases")
@@ -89,9 +93,13 @@ def compiled(*models, library=None, rules=None, shortcuts=NO_SHORTCUTS, threads=
     )
 
 
-def echo(sources, beam, nbest):
+def hypothesis_of(tokens, log_prob=-1.0):
+    return Hypothesis(tokens, log_prob, log_prob / (len(tokens) + 1))
+
+
+def echo(sources, beam, nbest, *_):
     """A search that translates nothing."""
-    return [[Hypothesis(list(source), -1.0)] for source in sources]
+    return [[hypothesis_of(list(source))] for source in sources]
 
 
 def with_search(translator, search):
@@ -99,6 +107,25 @@ def with_search(translator, search):
     engine = replace(translator.engine())
     vars(engine)["search"] = search
     return replace(translator, engines=(engine,))
+
+
+def answering(translator, *outputs):
+    """With a search that gives these outputs for any source, as many as are asked for."""
+    encode = translator.engine().subwords.encode
+    found = [hypothesis_of(encode(text), -1.0 - i) for i, text in enumerate(outputs)]
+    return with_search(translator, lambda sources, beam, nbest, *_: [found[:nbest]] * len(sources))
+
+
+def echoing(pairs, direction=Direction()):
+    """The pipeline that a corpus of these pairs gets, around a search that translates nothing."""
+    subwords = Subwords.learn([side for pair in pairs for side in pair], 400)
+    known, conventions = learn_from(pairs, subwords.alphabet)
+    sides = (Sentences.of(subwords.encode_all(side)) for side in zip(*pairs, strict=True))
+    lexicon, counts = Lexicon.learn(*sides, len(subwords), 4), np.ones(len(subwords), int)
+    profile = DirectionProfile(
+        direction, CorpusStatistics(longest=200), known, conventions, lexicon, counts
+    )
+    return build_pipeline(subwords, profile, echo)
 
 
 def translate_bytes(translator, content, name, *options):
@@ -124,9 +151,9 @@ def scrambler(subwords, seed):
         for _ in range(rng.randrange(3)):
             at = rng.randrange(len(tokens) + 1)
             tokens[at:at] = rng.choice(junk)[rng.randrange(2) :]
-        return Hypothesis(tokens, -1.0)
+        return hypothesis_of(tokens)
 
-    return lambda sources, beam, nbest: [[hypothesis(source)] for source in sources]
+    return lambda sources, beam, nbest, *_: [[hypothesis(source)] for source in sources]
 
 
 def opened(name, content=None, options=DE_EN):

@@ -5,6 +5,7 @@ purpose, and there each fault must fail one.
 """
 
 import itertools
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -22,7 +23,8 @@ from nmt.models.networks import LanguageNetwork, TranslationNetwork, language_mo
 from nmt.ngram.smoothing import estimate
 from nmt.search.beam import BeamSearch
 from nmt.search.greedy import greedy_search
-from nmt.search.rules import Rules
+from nmt.search.ranking import CostTables, Ranking
+from nmt.search.rules import Constraint, Rules
 from nmt.search.scorers import WeightedSum
 from nmt.store.stored_lm import StoredLanguageModel
 from nmt.tokens import EOS, FIRST_SLOT, PAD
@@ -52,14 +54,24 @@ def error(actual, expected):
     return float((actual - expected).norm() / expected.norm().clamp(min=1e-3))
 
 
-def assert_same_search(search, scorer):
+def assert_same_search(search, scorer, rules=RULES, options=()):
     """A beam finds what the plain one does, and a beam of 1 what greedy search does."""
-    found = [*search(SOURCES, 3, 3), *search(SOURCES, 1, 1)]
-    expected = BeamSearch(scorer, RULES)(SOURCES, 3, 3)
-    expected += [[greedy_search(scorer, source, RULES)] for source in SOURCES]
+    found = [*search(SOURCES, 3, 3, *options), *search(SOURCES, 1, 1, *options)]
+    attends = isinstance(scorer, TranslationNetwork) and scorer.model.config.attention
+    plain_search = BeamSearch(scorer, rules, attention=scorer.attention if attends else None)
+    expected = plain_search(SOURCES, 3, 3, *options)
+    expected += [[greedy_search(scorer, source, rules, *options)] for source in SOURCES]
     for ours, plain in zip(found, expected, strict=True):
         assert [x.tokens for x in ours] == [x.tokens for x in plain]
         assert [x.log_prob for x in ours] == pytest.approx([x.log_prob for x in plain], abs=2e-3)
+        assert [x.score for x in ours] == pytest.approx([x.score for x in plain], abs=2e-3)
+        for a, b in zip(ours, plain, strict=True):
+            if b.weights is not None:
+                assert a.weights == pytest.approx(b.weights, abs=1e-3)
+                is_clear = b.weights[:, 0] > b.weights[:, 1] + 2e-3
+                assert (a.positions[is_clear, 0] == b.positions[is_clear, 0]).all()
+    fewer = search(SOURCES, 3, 2, *options)
+    assert fewer == [hypotheses[:2] for hypotheses in found[: len(SOURCES)]]
 
 
 def check_every_switch(library, cell):
@@ -76,6 +88,27 @@ def check_rules(library):
         model = perturbed(network())
         model.embedding.bias.data[favourites] += 25
         assert_same_search(compiled(model, library=library, rules=RULES), TranslationNetwork(model))
+
+
+def check_costs(library):
+    """A network that loves a few words and the end, under each cost and under a constraint."""
+    model, random = perturbed(network()), np.random.default_rng(0)
+    model.embedding.bias.data[[EOS, FIRST_SLOT + 2, *range(280, 286)]] += 8
+    targets, chances = random.integers(280, 286, (300, 6)), -np.sort(-random.random((300, 6)))
+    rules = replace(RULES, tables=CostTables.of(targets, chances, random.integers(1, 8, 300)))
+    search, scorer = compiled(model, library=library, rules=rules), TranslationNetwork(model)
+    for ranking in (
+        Ranking(4, 0.5),
+        Ranking(omission=2),
+        Ranking(repetition=3),
+        Ranking(9, 2, 1, 1),
+    ):
+        assert_same_search(search, scorer, rules, [ranking])
+    for constraint in (
+        Constraint(banned=(280, 281, 283)),
+        Constraint((), (FIRST_SLOT, FIRST_SLOT + 2)),
+    ):
+        assert_same_search(search, scorer, rules, [Ranking(), constraint])
 
 
 def check_ensemble(library):

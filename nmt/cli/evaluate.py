@@ -1,11 +1,18 @@
 """nmt evaluate"""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nmt.cli.display import show, show_baselines, show_json, warn
 from nmt.cli.parsing import CORPUS, LANGUAGES, LOADING, TABLE, Commands, switch, take
 from nmt.cli.translate import load
+
+if TYPE_CHECKING:
+    from nmt.datatypes import Entry
+    from nmt.inference.engine import Engine
+
+_PAIRS_AT_ONCE = 4096
+_ENTRY_KEYS = ("source", "target", "file", "line")
 
 
 def register(commands: Commands) -> None:
@@ -15,6 +22,8 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--with-memory", **switch("measure what `translate` gives, not the model alone")
     )
+    each = "print each pair's log-probability and perplexity, to filter a corpus by"
+    parser.add_argument("--per-line", **switch(each))
     parser.shared(*LANGUAGES, "beam", "as-is", "tokenize")
     parser.shared(*LOADING, *TABLE, "encoding", "json")
 
@@ -25,6 +34,7 @@ def run(
     json: bool = False,
     encoding: str = "utf-8",
     with_memory: bool = False,
+    per_line: bool = False,
     tokenize: str | None = None,
     **options: Any,
 ) -> None:
@@ -50,6 +60,9 @@ def run(
         direction = engine.direction.filled_from(Direction(target=reading.target_lang))
         engine = replace(engine, profile=replace(engine.profile, direction=direction))
         warn(*engine.warnings)
+        if per_line:
+            _show_each(engine, entries, decoding.as_is, json)
+            continue
         sources, references = [x.source for x in entries], [x.target for x in entries]
         scores = engine.evaluate(sources, [references], decoding, tokenize=tokenize)
         warn(scores.note)
@@ -58,3 +71,17 @@ def run(
         else:
             show(f"{direction}: {scores}" if len(translator.directions) > 1 else scores)
             show_baselines(scores)
+
+
+def _show_each(engine: "Engine", entries: list["Entry"], as_is: bool | None, json: bool) -> None:
+    """A line for each pair. It quotes the pair, so that sorting the lines sorts the corpus."""
+    for at in range(0, len(entries), _PAIRS_AT_ONCE):
+        block = entries[at : at + _PAIRS_AT_ONCE]
+        scores = engine.score_pairs([x.source for x in block], [x.target for x in block], as_is)
+        for entry, score in zip(block, scores, strict=True):
+            numbers = {"log_prob": score.log_prob, "perplexity": score.perplexity}
+            if json:
+                show_json(numbers | {key: getattr(entry, key) for key in _ENTRY_KEYS})
+            else:
+                texts = (" ".join(text.split()) for text in (entry.source, entry.target))
+                show("\t".join([*(f"{x:.3f}" for x in numbers.values()), *texts]))

@@ -4,7 +4,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from nmt.cli.display import Display
-from nmt.cli.parsing import LANGUAGES, LOADING, TABLE, Commands, flag, take
+from nmt.cli.parsing import LANGUAGES, LOADING, TABLE, Commands, flag, switch, take
 from nmt.errors import ConfigError
 from nmt.formats.readers import FORMATS
 
@@ -24,6 +24,8 @@ def register(commands: Commands) -> None:
     parser.add_argument("--nbest", **flag(nbest, "the best alone", "N", type=int))
     alone = flag("use the model alone", "the memory is used", action="store_false")
     parser.add_argument("--no-memory", dest="memory", **alone)
+    words = "add to each --json line which source word each word came from"
+    parser.add_argument("--alignments", **switch(words))
     parser.shared("glossary", "beam", "as-is", *LOADING, *LANGUAGES, *TABLE, "encoding", "json")
 
 

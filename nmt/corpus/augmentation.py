@@ -10,7 +10,7 @@ from nmt.datatypes import Sentences
 from nmt.text.languages import UNSPACED
 from nmt.text.subwords import Subwords
 from nmt.text.symbols import SPACE
-from nmt.tokens import FIRST_BYTE, FIRST_MARK, FIRST_PIECE, FIRST_SLOT
+from nmt.tokens import FIRST_MARK, FIRST_PIECE, FIRST_SLOT
 
 _CONTENT_WORD = regex.compile(rf"{SPACE}\p{{L}}{{3,}}|{SPACE}?[{UNSPACED}]{{2,}}")
 _STARTS_WORD = regex.compile(rf"[{SPACE}\p{{P}}{UNSPACED}]")
@@ -22,7 +22,7 @@ class SlotTeacher:
     """Puts slots into pairs that have none, so that any corpus teaches the model to copy them.
 
     If the lexicon is sure that `Hund` is `dog`, then `Der Hund bellt`/`The dog barks` may become
-    `Der ⟨a⟩ bellt`/`The ⟨a⟩ barks`, or get tags: `Der ⟨b⟩ Hund ⟨c⟩ bellt`.
+    `Der ⟨a⟩ bellt`/`The ⟨a⟩ barks`.
     """
 
     def __init__(
@@ -37,7 +37,6 @@ class SlotTeacher:
         content = np.array([bool(_CONTENT_WORD.fullmatch(piece)) for piece in pieces])
         sure = content & content[lexicon.targets[:, 0]] & (lexicon.chances[:, 0] > 0.4)
         sure[np.argsort(-counts, kind="stable")[: min(_FUNCTION_WORDS, sure.sum() // 8)]] = False
-        self._likely = lexicon.targets[:, :3]
         self._partners = {int(token): int(lexicon.targets[token, 0]) for token in sure.nonzero()[0]}
 
     def apply(self, source: list[int], target: list[int]) -> tuple[list[int], list[int]]:
@@ -45,7 +44,7 @@ class SlotTeacher:
         return self._swap_words(source, target) if chosen else (source, target)
 
     def _swap_words(self, source: list[int], target: list[int]) -> tuple[list[int], list[int]]:
-        """Swap some aligned words for slots, or put marks around them."""
+        """Swap some aligned words for slots."""
         aligned = {
             target.index(partner): i
             for i, token in enumerate(source)
@@ -55,44 +54,13 @@ class SlotTeacher:
             and self._is_whole(target, target.index(partner))
         }
         shuffle = self._random.sample
-        words = [s for s in shuffle(range(FIRST_SLOT, FIRST_MARK), 4) if s not in source]
-        marks = [mark for mark in range(FIRST_MARK, FIRST_BYTE) if mark not in source]
-        self._random.shuffle(marks)
-        count = min(len(aligned), len(words), self._random.choice([1, 1, 2, 2, 3, 4]))
+        slots = [slot for slot in shuffle(range(FIRST_SLOT, FIRST_MARK), 4) if slot not in source]
+        count = min(len(aligned), len(slots), self._random.choice([1, 1, 2, 2, 3, 4]))
         sides = [[token] for token in source], [[token] for token in target]
-        chosen = shuffle(list(aligned), count)
-        taken = {aligned[j] for j in chosen}
-        for j in chosen:
-            # A word slot; or marks on both sides of a phrase, or one before it.
-            wanted = min(len(marks), self._random.choices([0, 2, 1], [0.7, 0.23, 0.07])[0])
-            around, word = [marks.pop() for _ in range(wanted)], words.pop()
-            more = self._words_before(source, target, aligned[j], j, taken) if around else 0
-            for side, tokens, last in zip(sides, (source, target), (aligned[j], j), strict=True):
-                space = [self._space] if self._spaced[tokens[last]] else []
-                if not around:
-                    side[last] = [*space, word]
-                    continue
-                side[last - more] = [*space, around[0], *side[last - more]]
-                side[last] += [*space, around[1]] if len(around) == 2 else []
+        for j, slot in zip(shuffle(list(aligned), count), slots, strict=False):
+            for side, at in zip(sides, (aligned[j], j), strict=True):
+                side[at] = [self._space, slot] if self._spaced[side[at][0]] else [slot]
         return sum(sides[0], []), sum(sides[1], [])  # noqa: RUF017
-
-    def _words_before(
-        self, source: list[int], target: list[int], i: int, j: int, taken: set[int]
-    ) -> int:
-        """How many words before source[i] and target[j] to take into a phrase with them."""
-        most, count = min(i, j, self._random.choice([0, 1, 2, 3])), 0
-        while count < most:
-            in_source, in_target = source[i - count - 1], target[j - count - 1]
-            if (
-                in_target < FIRST_PIECE
-                or not self._spaced[in_target]
-                or in_target not in self._likely[in_source]
-            ):
-                break
-            if not self._spaced[in_source] or i - count - 1 in taken:
-                break
-            count += 1
-        return count
 
     def _is_whole(self, tokens: list[int], index: int) -> bool:
         return index + 1 == len(tokens) or self._starts_word[tokens[index + 1]]

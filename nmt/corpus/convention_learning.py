@@ -9,8 +9,9 @@ import regex
 
 from nmt.corpus import truecasing
 from nmt.datatypes import Pair
-from nmt.text import repetition
+from nmt.text import numbers
 from nmt.text.accelerators import take_accelerator
+from nmt.text.brackets import learn_quotes
 from nmt.text.casing import Casing
 from nmt.text.conventions import KINDS, Conventions
 from nmt.text.format_strings import Syntax
@@ -28,6 +29,9 @@ _COPIED_ENOUGH = 0.2
 _FEWEST_EXAMPLES = 10
 # A language reduplicates if this share of its sentences doubles a word that the source does not.
 _REDUPLICATING = 0.015
+# A word, or two, twice in a row; or a stem twice within a word.
+_DOUBLED = regex.compile(r"(?i)(?<![\w'’+\-])(\p{L}[\w'’+]*+(?: [\w'’+]++)??),? \1(?![\w'’+\-])")
+_DOUBLED_STEM = regex.compile(r"(?i)(\p{L}{4,20})-?\1")
 ENDINGS = frozenset(".…:;,?!")  # "..." counts as a full stop.
 
 
@@ -69,17 +73,29 @@ def learn_conventions(
         pairs, SpanFinder(Conventions(), familiar, alphabet), familiar, known
     )
     plain = [(normalize(source), normalize(target)) for source, target in pairs]
-    unprompted = [target for source, target in plain if not repetition.doubled(source)]
-    doubled = Counter(word for target in unprompted for word in repetition.doubled(target))
-    count = sum(map(repetition.reduplicates, unprompted))
+    doubling = (a for a, b in plain if _DOUBLED.search(b) or _DOUBLED_STEM.search(b))
+    count = sum(not _DOUBLED.search(source) for source in doubling)
     return replace(
-        known,
+        learn_notations(sample, known),
         off=off,
         translated=translated,
         spacing=Spacing.learn((target for _, target in pairs), known.spacing),
         reduplicates=known.reduplicates
         or count >= max(_FEWEST_EXAMPLES, _REDUPLICATING * len(pairs)),
-        doubled=known.doubled | {word for word, times in doubled.items() if times > 1},
+    )
+
+
+def learn_notations(sample: Sequence[Pair], known: Conventions) -> Conventions:
+    """How numbers and quotations are written. Examples are rare, so all the sample is read."""
+    with_digits = [pair for pair in sample if numbers.has_marks(pair[0] + pair[1])]
+    source, target = (numbers.learn_notation(pair[side] for pair in with_digits) for side in (0, 1))
+    keeps_points = numbers.keeps_points(with_digits)
+    return replace(
+        known,
+        quotes=learn_quotes(target for _, target in sample[: 5 * _MOST_PAIRS]) or known.quotes,
+        source_notation=source or known.source_notation,
+        target_notation=target or known.target_notation,
+        keeps_points=known.keeps_points if keeps_points is None else keeps_points,
     )
 
 

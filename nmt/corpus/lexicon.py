@@ -62,14 +62,23 @@ class Lexicon:
         """
         vocabulary, unigram = len(counts), (counts + 1) / (counts + 1).sum()
         links, widths = _links(source, target, vocabulary)
-        known, chances = self._by_key
-        found = np.searchsorted(known, links).clip(max=len(known) - 1)
         # The probability that a source token's choices leave over is spread as the unigrams are.
         ratios = 1 - self.chances.sum(1)[links // vocabulary]
-        ratios += chances[found] * (known[found] == links) / unigram[links % vocabulary]
+        ratios += self._chance_of(links) / unigram[links % vocabulary]
         means = np.add.reduceat(ratios, np.cumsum(widths) - widths) / widths
         gains = np.log(_UNEXPLAINED + (1 - _UNEXPLAINED) * means)
         return np.add.reduceat(gains, np.cumsum(target.lengths) - target.lengths)
+
+    def chance(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """p(target | source) for each two tokens, or 0 if it is not among the source's choices."""
+        return self._chance_of(
+            (sources.astype(np.uint32) * len(self.targets) + targets).astype("u4")
+        )
+
+    def _chance_of(self, links: np.ndarray) -> np.ndarray:
+        known, chances = self._by_key
+        found = np.searchsorted(known, links).clip(max=len(known) - 1)
+        return chances[found] * (known[found] == links)
 
     @cached_property
     def _by_key(self) -> tuple[np.ndarray, np.ndarray]:

@@ -13,8 +13,9 @@ from nmt.config import TrainingConfig
 from nmt.corpus import truecasing
 from nmt.corpus.augmentation import SlotTeacher
 from nmt.corpus.convention_learning import learn_casing
-from nmt.corpus.examples import Encoded, ExampleMaker, has_no_stop, sentences_of
+from nmt.corpus.examples import ExampleMaker, has_no_stop
 from nmt.corpus.lexicon import Lexicon
+from nmt.corpus.pair_encoding import Encoded
 from nmt.corpus.parallel_corpus import ParallelCorpus
 from nmt.corpus.phrases import is_short, short_pairs
 from nmt.corpus.scratch import SentenceWriter
@@ -22,6 +23,7 @@ from nmt.datatypes import Pair, Sentences
 from nmt.text import layout
 from nmt.text.known_words import KnownWords
 from nmt.text.segmenter import Segmenter
+from nmt.text.sentence_splitter import sentences_of
 from nmt.text.symbols import normalize
 
 _SAMPLE_PAIRS, _SAMPLE_CHARACTERS = 200_000, 20_000_000
@@ -66,7 +68,6 @@ class Tokenizer:
     """Tokenises the text of one direction, into scratch files on the disk of `near`."""
 
     segmenter: Segmenter
-    target_lang: str | None
     tokenized: bool
     config: TrainingConfig
     seed: int
@@ -111,7 +112,8 @@ class Tokenizer:
         subwords, longest = self.segmenter.subwords, self.config.max_length
         stream = (line for line, _ in _as_model_sees(text.pairs(text.rows()), self.tokenized))
         if not self.tokenized:
-            stream = (x for line in stream for x in sentences_of(line, self.target_lang))
+            language = self.segmenter.direction.target
+            stream = (x for line in stream for x in sentences_of(line, language))
         writer = SentenceWriter(self.near, len(subwords))
         while block := list(map(normalize, itertools.islice(stream, _SENTENCES_AT_ONCE))):
             writer.extend(row for row in subwords.encode_all(block) if 0 < len(row) <= longest)
@@ -135,7 +137,7 @@ class Tokenizer:
             stop_rate = _WITHOUT_STOP - np.mean([has_no_stop(source) for source, _ in sample])
         if not self.config.slot_rate:
             segment_rate = 0
-        return ExampleMaker(self.segmenter, self.target_lang, segment_rate, stop_rate, self.seed)
+        return ExampleMaker(self.segmenter, segment_rate, stop_rate, self.seed)
 
     def _short_pairs(self, sample: list[Pair], corpus_size: int) -> list[Pair]:
         if self.tokenized:

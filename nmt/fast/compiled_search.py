@@ -15,15 +15,24 @@ import numpy as np
 from nmt.config import ModelConfig
 from nmt.corpus.lexicon import Lexicon
 from nmt.datatypes import Sentences
-from nmt.fast.bindings import Library, Structure
+from nmt.fast.bindings import Fields, Library, Structure
 from nmt.fast.packing import Packer, Weights, ngram_fields
 from nmt.machine import available_threads, in_parallel, outside_python
-from nmt.search.rules import LONGEST_PERIOD, MISSING_SLOT_COST, Hypothesis, Rules
+from nmt.search.ranking import Ranking
+from nmt.search.rules import (
+    ATTENDED,
+    LONGEST_PERIOD,
+    MISSING_SLOT_COST,
+    Constraint,
+    Hypothesis,
+    Rules,
+)
 from nmt.store.stored_lm import StoredLanguageModel
-from nmt.text.symbols import SLOTS
-from nmt.tokens import BOS, EOS, FIRST_SLOT
+from nmt.tokens import BOS, EOS, FIRST_SLOT, SLOT_IDS
 
 _SENTENCES_PER_TASK = 256
+# Costs keep hypotheses alive for longer. So much less margin makes up the time, at no loss of BLEU.
+_MARGIN_FOR_COSTS = 0.5
 
 
 @dataclass(frozen=True)
@@ -63,11 +72,12 @@ class CompiledSearch:
     ) -> None:
         self._kernels, self._rules, self._shortcuts = kernels, rules, shortcuts
         self._threads = threads or available_threads()
+        self._attends = members.translators[0][0].attention
         allowed, common = np.ones(len(counts), bool), np.zeros(len(counts), bool)
         allowed[list(rules.banned)] = False
         frequent = max(300, int(shortcuts.frequent * len(counts)))
         common[np.argsort(-counts, kind="stable")[:frequent]] = True
-        common[FIRST_SLOT : FIRST_SLOT + len(SLOTS)] = common[EOS] = True
+        common[SLOT_IDS] = common[EOS] = True
         lists = {
             "common": np.flatnonzero(allowed & common).astype(np.int32),
             "whole": np.flatnonzero(allowed & (common | (counts > 0))).astype(np.int32),
@@ -95,47 +105,73 @@ class CompiledSearch:
         self._model = Structure("Model", fields | sizes | shortlists)
 
     def __call__(
-        self, sources: Sequence[Sequence[int]], beam: int, nbest: int | None
+        self,
+        sources: Sequence[Sequence[int]],
+        beam: int,
+        nbest: int,
+        ranking: Ranking = Ranking(),
+        constraint: Constraint = Constraint(),
     ) -> list[list[Hypothesis]]:
-        search = partial(self._search, beam=beam, nbest=nbest)
+        settings = Structure("Search", self._settings(beam, nbest, ranking, constraint))
+        search = partial(self._search, settings=settings, beam=beam, nbest=nbest)
         return in_parallel(search, sources, len, self._threads, _SENTENCES_PER_TASK)
 
-    def _settings(self, beam: int, nbest: int | None) -> dict[str, float]:
-        """An n-best list needs the hypotheses that pruning would drop, and reranking the longer
-        ones.
-        """
-        return {
+    def _settings(self, beam: int, nbest: int, ranking: Ranking, constraint: Constraint) -> Fields:
+        """An n-best list needs the hypotheses that pruning would drop."""
+        covering, gains, widths = self._rules.tables or (None, None, None)
+        margin = self._shortcuts.margin - _MARGIN_FOR_COSTS * (ranking != Ranking())
+        return vars(ranking if self._rules.tables else Ranking()) | {
             "beam": beam,
             "start": BOS,
             "end": EOS,
             "first_slot": FIRST_SLOT,
-            "slots": len(SLOTS),
+            "slots": len(SLOT_IDS),
+            "ordered_slots": sum(1 << slot - FIRST_SLOT for slot in constraint.ordered_slots),
+            "banned": {
+                "count": len(constraint.banned),
+                "tokens": np.array(constraint.banned, np.int32),
+            },
             "stop_loops": self._rules.stop_loops,
             "short_period": self._rules.short_period,
             "longest_period": LONGEST_PERIOD,
             "missing_slot": MISSING_SLOT_COST,
-            "margin": self._shortcuts.margin if nbest in (1, None) else math.inf,
+            "covering": covering,
+            "gains": gains,
+            "widths": widths,
+            "margin": margin if nbest == 1 else math.inf,
             "grace": self._shortcuts.grace if nbest == 1 else math.inf,
             "rescore_odds": self._shortcuts.rescore_odds,
         }
 
     def _search(
-        self, sources: Sequence[Sequence[int]], beam: int, nbest: int | None
+        self, sources: Sequence[Sequence[int]], settings: Structure, beam: int, nbest: int
     ) -> list[list[Hypothesis]]:
         batch = Sentences.of(sources)
         limits = np.array([self._rules.max_length(len(source)) for source in sources], np.int32)
-        tokens = np.empty((len(sources), beam, int(limits.max())), np.int32)
-        lengths = np.zeros(tokens.shape[:2], np.int32)
-        scores = np.full(tokens.shape[:2], -np.inf, np.float32)
-        job = {"sentences": len(sources), "width": tokens.shape[2], "limits": limits}
-        job |= {"tokens": batch.tokens, "lengths": batch.lengths}
-        job |= {"out_tokens": tokens, "out_lengths": lengths, "out_scores": scores}
-        arguments = (Structure("Search", self._settings(beam, nbest)), Structure("Job", job))
+        shape = (len(sources), min(beam, nbest), int(limits.max()))
+        tokens, lengths = np.empty(shape, np.int32), np.zeros(shape[:2], np.int32)
+        log_probs, scores = np.zeros((2, *shape[:2]), np.float32)
+        positions, weights = (np.empty((*shape, ATTENDED), x) for x in (np.int32, np.float32))
+        job = dict(zip(("sentences", "kept", "width"), shape, strict=True)) | {
+            "tokens": batch.tokens,
+            "lengths": batch.lengths,
+            "limits": limits,
+            "out_tokens": tokens,
+            "out_lengths": lengths,
+            "out_log_probs": log_probs,
+            "out_scores": scores,
+            "out_positions": positions,
+            "out_weights": weights,
+        }
+        arguments = (self._model, settings, Structure("Job", job))
         with outside_python():
-            self._kernels.run("translate", self._model, *arguments)
-        ranks = np.argsort(-scores / (lengths + 1), kind="stable")[:, :nbest].tolist()
-        sizes, totals = lengths.tolist(), scores.tolist()
-        return [
-            [Hypothesis(tokens[i, j, :n].tolist(), totals[i][j]) for j in row if (n := sizes[i][j])]
-            for i, row in enumerate(ranks)
-        ]
+            self._kernels.run("translate", *arguments)
+
+        results: list[list[Hypothesis]] = [[] for _ in sources]
+        columns = (*lengths.nonzero(), *(x[lengths > 0] for x in (lengths, log_probs, scores)))
+        for i, j, length, log_prob, score in zip(*(x.tolist() for x in columns), strict=True):
+            attention = (positions[i, j, :length], weights[i, j, :length]) if self._attends else ()
+            results[i].append(
+                Hypothesis(tokens[i, j, :length].tolist(), log_prob, score, *attention)
+            )
+        return results

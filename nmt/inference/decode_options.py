@@ -20,6 +20,7 @@ class DecodeOptions:
     as_is: bool | None = None
     glossary: Glossary | None = None
     memory: bool = True
+    alignments: bool = False
 
     def __post_init__(self) -> None:
         check_number("--beam", self.beam, int, 1, MAX_BEAM)

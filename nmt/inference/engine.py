@@ -2,21 +2,22 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nmt.datatypes import Direction, Message, Translation
-from nmt.errors import DataError
+from nmt.datatypes import Direction, Message, Pair, Translation
 from nmt.fast import loader
 from nmt.files import PathLike
 from nmt.inference import evaluation, memory_access
+from nmt.inference.calibration import refitted
 from nmt.inference.decode_options import DecodeOptions, checked_lines
-from nmt.inference.runtime import Runtime, build_pipeline
+from nmt.inference.runtime import Runtime, build_pipeline, build_segmenter
 from nmt.machine import available_threads, in_parallel, needing_memory, torch_threads
 from nmt.memory import database
 from nmt.memory.lookup import MemoryLookup
+from nmt.metrics.perplexity import PairScore
 from nmt.pipeline.stages import Pipeline
 from nmt.search.rules import Search
 from nmt.store.translation_model import DirectionProfile
@@ -40,7 +41,8 @@ class Engine:
     """It never changes, so threads can share it.
 
     `memory` is the path of the direction's memory, which need not exist. `results` are the
-    direction's own, and `warnings` say why its output may be poor.
+    direction's own, and `warnings` say why its output may be poor. If the profile's confidence has
+    no fit, it gets one from the `valid` pairs when it is first needed.
     """
 
     runtime: Runtime
@@ -48,6 +50,7 @@ class Engine:
     memory: Path | None = None
     results: dict[str, Any] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    valid: Sequence[Pair] = ()
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickle the fields alone. The search and the pipeline are built again when needed."""
@@ -71,7 +74,11 @@ class Engine:
 
     @cached_property
     def pipeline(self) -> Pipeline:
-        return build_pipeline(self.subwords, self.profile, self.search)
+        profile = self.profile
+        if not profile.calibration.pairs:
+            calibration = refitted(self.runtime, profile, self.valid, self.memory)
+            profile = replace(profile, calibration=calibration)
+        return build_pipeline(self.subwords, profile, self.search)
 
     @property
     def kernel_warning(self) -> str | None:
@@ -86,7 +93,7 @@ class Engine:
         """Each message's translations, best first. The messages must all have the same formats."""
         as_is = self.profile.statistics.tokenized if options.as_is is None else options.as_is
         syntax = Syntax(messages[0].formats if messages else ())
-        segmenting = SegmentOptions(as_is, options.glossary, syntax, document)
+        segmenting = SegmentOptions(as_is, options.glossary, syntax, document, options.alignments)
         machine, compiled = self.runtime.machine, self._compiled_search is not None
         threads = machine.threads or available_threads()
         with (
@@ -128,16 +135,15 @@ class Engine:
     def glossary(self, terms: Terms, encoding: str = "utf-8") -> Glossary | None:
         return read_glossary(terms, self.direction, encoding)
 
-    def log_probs(self, sources: Iterable[str], targets: Iterable[str]) -> list[float]:
-        """log p(target | source) for each pair, under the main model."""
-        source_ids = evaluation.encode(checked_lines(sources), self.subwords, self.profile.tags)
-        target_ids = evaluation.encode(checked_lines(targets), self.subwords)
-        if len(source_ids) != len(target_ids):
-            raise DataError(f"There are {len(source_ids)} sources and {len(target_ids)} targets.")
-        if not len(source_ids):
-            return []
+    def score_pairs(
+        self, sources: Iterable[str], targets: Iterable[str], as_is: bool | None = None
+    ) -> list[PairScore]:
+        """How likely each target is given its source, under the main model."""
+        segmenter = build_segmenter(self.subwords, self.profile)
+        sides = checked_lines(sources), checked_lines(targets)
+        encoded = evaluation.EncodedPairs.of(segmenter, self.profile, *sides, as_is)
         with needing_memory("Give shorter lines."), torch_threads(self.runtime.machine.threads):
-            return self.runtime.network.log_probs(source_ids, target_ids).tolist()
+            return encoded.scores(self.runtime.network)
 
     def evaluate(
         self,
@@ -148,15 +154,13 @@ class Engine:
         tokenize: str | None = None,
     ) -> "Scores":
         """Scores against one or more sets of references. `translations` spares decoding again."""
-        log_prob = sum(self.log_probs(sources, references[0]))
+        pair_scores = self.score_pairs(sources, references[0], options.as_is)
         if translations is None:
             translations = [best.text for best, *_ in self.decode_lines(sources, options)]
         systems = {"model": checked_lines(translations), "copy": list(sources)}
         if nearest := memory_access.nearest_targets(self.memory, sources):
             systems["nearest"] = nearest
-        return evaluation.measure(
-            self.subwords, self.profile, systems, references, log_prob, tokenize
-        )
+        return evaluation.measure(self.profile, systems, references, pair_scores, tokenize)
 
 
 def read_glossary(terms: Terms, direction: Direction, encoding: str) -> Glossary | None:

@@ -126,6 +126,8 @@ def _output_line(found: list[Translation], options: FileOptions) -> str:
         return "\t".join(translation.text.replace("\t", " ") for translation in found)
     records = [
         {"translation": x.text, "score": x.score, "origin": x.origin, "confidence": x.confidence}
+        | ({} if x.calibrated else {"calibrated": False})
+        | ({} if x.alignment is None else {"alignment": x.alignment})
         for x in found
     ]
     more = {"nbest": records} if options.list_alternatives else {}

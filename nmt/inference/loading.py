@@ -13,7 +13,7 @@ from nmt.inference.engine import Engine
 from nmt.inference.runtime import Runtime
 from nmt.machine import Machine
 from nmt.store.folder import Folder
-from nmt.store.raw_folder import MEMORY, RESULTS
+from nmt.store.raw_folder import MEMORY, OUTPUTS, RESULTS
 from nmt.store.results import for_direction
 from nmt.store.translation_model import TranslationModel
 from nmt.text import languages
@@ -55,9 +55,10 @@ def load(
     for index, profile in enumerate(model.profiles):
         all_warnings = (*warnings, *_direction_warnings(folder, model, index))
         memory = folder.path.absolute() / model.file_name(MEMORY, profile.direction)
-        engines.append(
-            Engine(runtime, profile, memory, for_direction(results, index), all_warnings)
-        )
+        outputs = model.file_name(OUTPUTS["valid"], profile.direction)
+        valid = [] if profile.calibration.pairs else folder.read_pairs(outputs)
+        own_results = for_direction(results, index)
+        engines.append(Engine(runtime, profile, memory, own_results, all_warnings, valid))
     return Loaded(tuple(engines), results, tuple(files))
 
 

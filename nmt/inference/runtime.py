@@ -1,20 +1,22 @@
 """What all directions of a loaded model share: its weights, and how they are searched."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from nmt.fast import loader
 from nmt.fast.compiled_search import CompiledSearch, Members
 from nmt.machine import Machine
+from nmt.pipeline.assembly import Assembler
 from nmt.pipeline.checks import Checker
-from nmt.pipeline.reranking import Reranked
+from nmt.pipeline.decoding import Decoder
 from nmt.pipeline.stages import Pipeline
 from nmt.search.beam import BeamSearch
-from nmt.search.rules import Hypothesis, Rules, Search
+from nmt.search.ranking import CostTables
+from nmt.search.rules import Rules, Search
 from nmt.search.scorers import Scorer, WeightedSum
 from nmt.store.translation_model import DirectionProfile, TranslationModel
+from nmt.text.brackets import BRACKET_KINDS
 from nmt.text.segmenter import Segmenter
 from nmt.text.subwords import Subwords
 
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
 
 # The most subwords in a word that a language may reduplicate.
 _LONGEST_WORD = 8
+# A model that has written fewer pairs of a kind of bracket fills them with words of its own.
+_FEWEST_ASIDES = 200
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,34 +81,33 @@ class Runtime:
         if self.lm:
             members.append((self.lm.predictor.scorer, self.lm_weight))
         scorer = WeightedSum(members) if len(members) > 1 else self.network
-        return BeamSearch(scorer, search_rules(self.model.subwords, profile), self.batch_tokens)
+        attention = self.network.attention if self.model.config.attention else None
+        rules = search_rules(self.model.subwords, profile)
+        return BeamSearch(scorer, rules, self.batch_tokens, attention)
 
 
 def search_rules(subwords: Subwords, profile: DirectionProfile) -> Rules:
-    rules = Rules(subwords.banned_ids, profile.statistics.length_ratio)
+    lexicon = profile.lexicon
+    tables = CostTables.of(lexicon.targets, lexicon.chances, subwords.lengths)
+    rules = Rules(subwords.banned_ids, profile.statistics.length_ratio, tables=tables)
     if profile.conventions.reduplicates:  # Two copies of a word are then no loop.
         return replace(rules, short_period=_LONGEST_WORD)
     return rules
 
 
+def build_segmenter(subwords: Subwords, profile: DirectionProfile) -> Segmenter:
+    unfamiliar = "".join(
+        brackets
+        for brackets in BRACKET_KINDS
+        if profile.counts[subwords.ids_with(brackets)].sum() < 2 * _FEWEST_ASIDES
+    )
+    known, longest = profile.known, profile.statistics.longest
+    return Segmenter(subwords, known, profile.conventions, profile.direction, longest, unfamiliar)
+
+
 def build_pipeline(subwords: Subwords, profile: DirectionProfile, search: Search) -> Pipeline:
-    """A direction's text handling around a search, to which it adds its tags and its ranking."""
-    conventions, statistics = profile.conventions, profile.statistics
-    longest = profile.part_length or statistics.longest
-    segmenter = Segmenter(subwords, profile.known, conventions, profile.direction.source, longest)
-    checker = Checker(subwords, conventions, profile.lexicon, statistics.length_ratio)
-    if profile.tags:
-        search = partial(_search_with_tags, search, profile.tags)
-    if profile.ranking:
-        search = Reranked(search, profile.ranking, subwords, profile.lexicon)
-    return Pipeline(segmenter, search, checker, profile.calibration)
-
-
-def _search_with_tags(
-    search: Search,
-    tags: tuple[int, ...],
-    sources: Sequence[Sequence[int]],
-    beam: int,
-    nbest: int | None,
-) -> list[list[Hypothesis]]:
-    return search([[*tags, *source] for source in sources], beam, nbest)
+    """A direction's text handling around a search."""
+    decoder = Decoder(search, subwords, profile.lexicon, profile.ranking, profile.tags)
+    checker = Checker(decoder, profile.statistics.length_ratio)
+    assembler = Assembler(decoder, profile.conventions, profile.calibration)
+    return Pipeline(build_segmenter(subwords, profile), decoder, checker, assembler)

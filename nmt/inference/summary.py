@@ -11,9 +11,11 @@ class Summary:
     from_memory: int = 0
     confident: int = 0
     to_check: int = 0
+    calibrated: bool = True
 
     def add(self, translations: Iterable[Translation]) -> None:
         for translation in translations:
+            self.calibrated &= translation.calibrated
             if translation.origin == "memory":
                 self.from_memory += 1
             elif translation.low_confidence:
@@ -23,7 +25,8 @@ class Summary:
 
     def __str__(self) -> str:
         total = self.from_memory + self.confident + self.to_check
+        caveat = "" if self.calibrated else " This model's confidence is uncalibrated."
         return (
             f"Translated {total:,}: {self.from_memory:,} from memory, {self.confident:,} "
-            f"confident, {self.to_check:,} to check."
+            f"confident, {self.to_check:,} to check.{caveat}"
         )

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, overload
+from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 from nmt.config import check_number
 from nmt.datatypes import Direction, Translation
@@ -15,6 +15,7 @@ from nmt.inference.decode_options import DecodeOptions, checked_lines
 from nmt.inference.engine import Engine, Terms, read_glossary
 from nmt.machine import Machine, needing_packages
 from nmt.memory.storage import Learned
+from nmt.metrics.perplexity import PairScore
 from nmt.output import refuse_overwrite
 from nmt.text.directions import choose_direction, common_languages, require_directions
 from nmt.text.glossary import Glossary
@@ -97,15 +98,17 @@ class Translator:
         glossary: Terms = None,
         as_is: bool | None = None,
         memory: bool = True,
+        alignments: bool = False,
         source_lang: str | None = None,
         target_lang: str | None = None,
     ) -> list[list[Translation]]:
         """For each line, up to `count` different translations, best first.
 
-        Each has its `text`, `score`, `origin` and `confidence`.
+        Each has its `text`, `score`, `origin` and `confidence`, and with `alignments` its
+        `alignment`: pairs of (source word, target word), counted from 0 at white space.
         """
         engine = self.engine(source_lang, target_lang)
-        options = DecodeOptions(beam, count, as_is, engine.glossary(glossary), memory)
+        options = DecodeOptions(beam, count, as_is, engine.glossary(glossary), memory, alignments)
         return engine.decode_lines(lines, options)
 
     @overload
@@ -199,11 +202,43 @@ class Translator:
         sources: Iterable[str],
         targets: Iterable[str],
         *,
+        as_is: bool | None = None,
         source_lang: str | None = None,
         target_lang: str | None = None,
     ) -> list[float]:
-        """The natural log-probability of each target given its source, under the first model."""
-        return self.engine(source_lang, target_lang).log_probs(sources, targets)
+        """The natural log-probability of each target given its source, under the first model.
+
+        The text is treated as in translating, so markup and what is copied cost next to nothing.
+        """
+        scores = self.engine(source_lang, target_lang).score_pairs(sources, targets, as_is)
+        return [score.log_prob for score in scores]
+
+    @overload
+    def evaluate(
+        self,
+        sources: Iterable[str],
+        references: "References",
+        *,
+        per_line: Literal[True],
+        as_is: bool | None = ...,
+        source_lang: str | None = ...,
+        target_lang: str | None = ...,
+    ) -> list[PairScore]: ...
+
+    @overload
+    def evaluate(
+        self,
+        sources: Iterable[str],
+        references: "References",
+        beam: int = ...,
+        *,
+        as_is: bool | None = ...,
+        tokenize: str | None = ...,
+        translations: Sequence[str] | None = ...,
+        with_memory: bool = ...,
+        source_lang: str | None = ...,
+        target_lang: str | None = ...,
+    ) -> "Scores": ...
 
     @needing_packages()
     def evaluate(
@@ -216,17 +251,21 @@ class Translator:
         tokenize: str | None = None,
         translations: Sequence[str] | None = None,
         with_memory: bool = False,
+        per_line: bool = False,
         source_lang: str | None = None,
         target_lang: str | None = None,
-    ) -> "Scores":
+    ) -> "Scores | list[PairScore]":
         """BLEU, chrF and perplexity: of the model alone, unless `with_memory`.
 
         `references` is one translation of all the sources, or a list of such. Perplexity is that
-        of the first. Giving the model's `translations` spares translating again.
+        of the first. Giving the model's `translations` spares translating again. With `per_line`,
+        nothing is translated, and the result has each pair's `log_prob` and `perplexity`.
         """
         from nmt.metrics.scores import reference_sets
 
         engine = self.engine(source_lang, target_lang)
         options = DecodeOptions(beam, as_is=as_is, memory=with_memory)
         lines, sets = checked_lines(sources), reference_sets(references)
+        if per_line:
+            return engine.score_pairs(lines, sets[0], as_is)
         return engine.evaluate(lines, sets, options, translations, tokenize)

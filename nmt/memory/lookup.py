@@ -92,7 +92,7 @@ class MemoryLookup:
         for row, target, confidence in found or self._adapted(text, syntax, context):
             terms = [term.text for term in self._glossary.find(text)] if self._glossary else []
             if not missing_terms(terms, target):
-                yield Recalled(self._with_layout_of(target, text, row.source), confidence)
+                yield Recalled(text, self._with_layout_of(target, text, row.source), confidence)
 
     def _adapted(
         self, text: str, syntax: Syntax, context: str | None

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import regex
 
@@ -14,6 +14,17 @@ _WORD = regex.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
 
 def _exp(x: float) -> float:
     return math.exp(x) if x < 700 else math.inf
+
+
+class PairScore(NamedTuple):
+    """The natural log-probability of a target given its source, over so many tokens."""
+
+    log_prob: float
+    tokens: int
+
+    @property
+    def perplexity(self) -> float:
+        return _exp(-self.log_prob / self.tokens)
 
 
 @dataclass(frozen=True)

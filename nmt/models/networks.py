@@ -84,10 +84,15 @@ class TranslationNetwork(_Network):
         return totals
 
     @torch.no_grad()
-    def attention(self, source: list[int], target: list[int]) -> np.ndarray:
-        """[target and its end, source and its end]."""
-        inputs = (self._tensor(np.array([row])) for row in ([*source, EOS], [BOS, *target]))
-        return self.model.attention_map(*inputs)[0].cpu().numpy()
+    def attention(self, sources: Sentences, targets: Sentences) -> list[np.ndarray]:
+        """For each pair, the weights as [target and its end, source and its end]."""
+        maps = {}
+        for rows in Batches(targets.lengths, _BATCH_TOKENS, 0, sources.lengths).epoch():
+            source, target = sources.select(rows).padded(last=EOS), targets.select(rows).padded(BOS)
+            weights = self.model.attention_map(self._tensor(source), self._tensor(target))
+            for row, padded in zip(rows, weights.cpu().numpy(), strict=True):
+                maps[row] = padded[: targets.lengths[row] + 1, : sources.lengths[row] + 1]
+        return [maps[row] for row in range(len(sources))]
 
 
 def stream_inputs(before: np.ndarray) -> np.ndarray:

@@ -1,83 +1,93 @@
 """The check stage: finds the faults that can be seen in an output without knowing the right one.
 
-Of the outputs `The dog dog runs.` and `The dog runs.`, the first stutters, so the second is
-accepted. A segment whose outputs all have a fault goes on to repair.py.
+For `Ein Hund (ein Welpe) läuft.`, the output `A dog (a puppy runs.` has lost a bracket, so the next
+hypothesis is tried. A check never edits words. It chooses another hypothesis, or has the search run
+again under a constraint, and else leaves the segment to fallback.py.
 """
 
+from collections import Counter
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import IntEnum
+from functools import cached_property
 
 import regex
 
-from nmt.corpus.lexicon import Lexicon
-from nmt.pipeline.decoding import Output, Outputs
-from nmt.text.conventions import Conventions
+from nmt.pipeline.decoding import Decoder, Output, Outputs
+from nmt.pipeline.placement import best_run, gains
+from nmt.pipeline.words import character_offsets
+from nmt.search.rules import Constraint
+from nmt.text.brackets import BRACKETS, QUOTES, Enclosure, has_brackets, pair_brackets
 from nmt.text.format_strings import Syntax
 from nmt.text.protected_spans import find_syntax
-from nmt.text.repetition import without_stutter
 from nmt.text.segments import Segment
-from nmt.text.subwords import Subwords
-from nmt.text.symbols import MARK_SLOTS, SLOTS, WORD_SLOTS
+from nmt.text.symbols import SLOTS
+from nmt.tokens import FIRST_SLOT
 
-_LETTER = regex.compile(r"\p{L}")
 _CONTENT = regex.compile(r"[\p{L}\p{N}]")
-_MAY_HOLD_SYNTAX = regex.compile("[%{<]")
+_SYNTAX_STARTS = "%{<"
+_MAY_HOLD_SYNTAX = regex.compile(f"[{_SYNTAX_STARTS}]")
 _INNER_STOP = regex.compile(r"\w\w[.!?] +\w")
 # An output with less than this share of the usual length has left something out.
 _LEAST_SHARE, _LEAST_SHARE_OF_SENTENCES, _FEWEST_TOKENS = 0.4, 0.7, 8
-# The lexicon's probabilities above which a target token is a sure, or a likely, translation.
-_SURE, _LIKELY = 0.4, 0.1
+# Alignment is not exact, so brackets may hold about one word more or less than it says.
+_WORDS_ASTRAY = 1.0
+# Characters that a search may be forbidden, in groups that a source has or lacks as a whole.
+_BANNABLE = (*_SYNTAX_STARTS, BRACKETS, QUOTES)
 
 
-class Fault(Enum):
-    MARKUP = auto()  # A pair of tags has lost its content.
-    DROPPED = auto()  # Much of the source, or all, has no translation.
-    SURPLUS = auto()  # A stutter, or a placeholder that the source doesn't have.
+class Fault(IntEnum):
+    """From the least to the worst."""
+
+    NONE = 0
+    MISSING_SLOT = 1
+    SHORT = 2  # Much of the source has no translation.
+    BRACKETS = 3  # A bracket or a quotation mark is lost or added, or holds other words.
+    UNUSABLE = 4  # It has no words, a placeholder of its own, or those of the source out of order.
 
 
 @dataclass(frozen=True)
 class Checker:
-    subwords: Subwords
-    conventions: Conventions
-    lexicon: Lexicon
+    """`length_ratio` is the usual number of target tokens for each source token."""
+
+    decoder: Decoder
     length_ratio: float
 
-    def check(self, outputs: Outputs, as_is: bool) -> tuple[Outputs, Outputs]:
-        """The segments with a faultless output, which now comes first, and those with none."""
+    def check(self, outputs: Outputs) -> tuple[Outputs, Outputs]:
+        """The segments that have faultless outputs, with just those, and the other segments."""
         accepted, failed = {}, {}
         for segment, candidates in outputs.items():
-            for index, output in enumerate(candidates):
-                if self.fault(segment, output, as_is) is None:
-                    rest = candidates[index + 1 :]
-                    others = [x for x in rest if not self.breaks_markup(segment, x.text)]
-                    accepted[segment] = [output, *others]
-                    break
+            if sound := [x for x in candidates if not self.fault(segment, x)]:
+                accepted[segment] = sound
             else:
                 failed[segment] = candidates
         return accepted, failed
 
-    def fault(self, segment: Segment, output: Output, as_is: bool) -> Fault | None:
-        """With `as_is`, only broken markup and an empty output are faults."""
-        text = output.text
-        if self.breaks_markup(segment, text):
-            return Fault.MARKUP
+    def fault(self, segment: Segment, output: Output) -> Fault:
+        """An output's worst fault. For text that is taken as it is, only slots are checked."""
+        text, as_is = output.text, segment.location.block.options.as_is
+        if segment.slots and _is_misordered(segment, text):
+            return Fault.UNUSABLE
         if as_is:
-            return None if text.strip(" " + SLOTS) else Fault.DROPPED
-        if not _CONTENT.search(text) or self._is_too_short(segment, output.tokens):
-            return Fault.DROPPED
-        return Fault.SURPLUS if self.without_surplus(segment, text) != text else None
+            if not text.strip(" " + SLOTS):
+                return Fault.UNUSABLE
+        elif not _CONTENT.search(text) or _invents_syntax(segment.source, text):
+            return Fault.UNUSABLE
+        elif self._breaks_brackets(segment, output):
+            return Fault.BRACKETS
+        elif self._is_too_short(segment, len(output.hypothesis.tokens)):
+            return Fault.SHORT
+        return Fault.NONE if all(map(text.__contains__, segment.slots)) else Fault.MISSING_SLOT
 
-    def without_surplus(self, segment: Segment, text: str) -> str:
-        """Remove stutter and invented placeholders. If nothing is left, return the source."""
-        if _MAY_HOLD_SYNTAX.search(text):
-            for span in reversed(find_syntax(text, Syntax())):
-                if span.text[0] in "%{<" and span.text not in segment.source:
-                    slots = [x for x in span.text if x in segment.slots]
-                    text = " ".join(
-                        [*text[: span.start].split(), *slots, *text[span.end :].split()]
-                    )
-        text = without_stutter(segment.source, text, self.conventions)
-        return text if _CONTENT.search(text) else segment.source
+    def constraint(self, segment: Segment) -> Constraint:
+        """No brackets or syntax that the source lacks, and its ordered slots in order."""
+        ordered = [FIRST_SLOT + SLOTS.index(x) for x, slot in segment.slots.items() if slot.ordered]
+        lacking = (x for x in _BANNABLE if not any(map(segment.source.__contains__, x)))
+        banned = (token for group in lacking for token in self._tokens_with[group])
+        return Constraint(tuple(banned), tuple(ordered) if len(ordered) > 1 else ())
+
+    @cached_property
+    def _tokens_with(self) -> dict[str, list[int]]:
+        return {group: self.decoder.subwords.ids_with(group) for group in _BANNABLE}
 
     def _is_too_short(self, segment: Segment, tokens: int) -> bool:
         share = tokens / (self.length_ratio * len(segment.ids))
@@ -86,55 +96,42 @@ class Checker:
         # The splitter takes a stop before a small letter for an abbreviation's, and may be wrong.
         return share < _LEAST_SHARE or _INNER_STOP.search(segment.source) is not None
 
-    def breaks_markup(self, segment: Segment, text: str) -> bool:
-        """Does a pair of tags fail to hold the translation of what it held in the source?"""
-        if not segment.slots or not (pairs := segment.tag_pairs):
+    def _breaks_brackets(self, segment: Segment, output: Output) -> bool:
+        source, text = segment.source, output.text
+        if not has_brackets(source + text):
             return False
-        before, after = ([x for x in side if x in MARK_SLOTS] for side in (segment.source, text))
-        if before != after and len(before) > 2 * len(pairs):  # Other marks may pair with outsiders.
+        before, after = pair_brackets(source), pair_brackets(text)
+        # Translators may well drop the brackets of `file(s)`.
+        wanted = [
+            x for x in before.pairs if x.shape == '"' or not source[: x.opening][-1:].islower()
+        ]
+        lost = Counter(x.shape for x in wanted) - Counter(x.shape for x in after.pairs)
+        if lost or len(after.lone) > len(before.lone):
             return True
-        for opening, closing in pairs:
-            if text.index(opening) > text.index(closing):
-                return True
-            (held, around), (holds, outside) = (
-                _split(x, opening, closing) for x in (segment.source, text)
+        if not wanted:
+            return False
+        words = self.decoder.words(segment.ids, character_offsets(source), output, text)
+
+        def holds_content(pair: Enclosure) -> bool:
+            values = gains(words, pair.opening, pair.closing)
+            most, _, _ = best_run(values, [True] * len(values)) or (0, 0, 0)
+            held = (
+                sum(x for x, word in zip(values, words, strict=True) if a < word.start < b)
+                for a, b, shape in after.pairs
+                if shape == pair.shape and (b - a > 1 or pair.closing - pair.opening == 1)
             )
-            same_slots = all((x in held) == (x in holds) for x in WORD_SLOTS + MARK_SLOTS)
-            if not same_slots or not _LETTER.search(holds):
-                return True
-            if not self._lexicon_agrees(
-                *(self.subwords.encode(x) for x in (held, around, holds, outside))
-            ):
-                return True
-        return False
+            return any(total >= most - _WORDS_ASTRAY for total in held)
 
-    def _lexicon_agrees(
-        self, held: list[int], around: list[int], holds: list[int], outside: list[int]
-    ) -> bool:
-        """By the lexicon, is a pair's content translated within it, and nothing else?
-
-        The source's pair `held` some tokens and had others `around` it. The output's pair `holds`
-        some, and has others `outside`.
-        """
-        inner, outer = self._sure_targets(held), self._sure_targets(around)
-        likely_inner, likely_outer = self._likely_targets(held), self._likely_targets(around)
-        lost = inner and likely_inner.isdisjoint(holds)
-        gone_out = (inner & set(outside)) - set(holds) - likely_outer
-        come_in = (outer & set(holds)) - set(outside) - likely_inner
-        return not (lost or gone_out or come_in)
-
-    def _sure_targets(self, source: list[int]) -> set[int]:
-        """The words that these tokens nearly always become."""
-        targets = self.lexicon.targets[source, 0][self.lexicon.chances[source, 0] > _SURE].tolist()
-        return {x for x in targets if len(_LETTER.findall(self.subwords.pieces[x])) > 2}
-
-    def _likely_targets(self, source: list[int]) -> set[int]:
-        targets, chances = self.lexicon.targets[source], self.lexicon.chances[source]
-        return {*source, *targets[chances > _LIKELY].tolist()}
+        return not all(map(holds_content, wanted))
 
 
-def _split(text: str, opening: str, closing: str) -> tuple[str, str]:
-    """What is between two slots, and what is around them."""
-    before, _, rest = text.partition(opening)
-    inside, _, after = rest.partition(closing)
-    return inside.strip(), " ".join(f"{before} {after}".split())
+def _is_misordered(segment: Segment, text: str) -> bool:
+    ordered = [token for token, slot in segment.slots.items() if slot.ordered and token in text]
+    return ordered != sorted(ordered, key=text.index)
+
+
+def _invents_syntax(source: str, text: str) -> bool:
+    return _MAY_HOLD_SYNTAX.search(text) is not None and any(
+        span.text[0] in _SYNTAX_STARTS and span.text not in source
+        for span in find_syntax(text, Syntax())
+    )

@@ -1,62 +1,126 @@
-"""Turns a translation's probability under the model into the chance that it needs no edit.
+"""The chance that a translation needs at most a light edit: a sentence chrF of 70 or more.
 
-With the default weights, an output with a log-probability of -1 over 5 tokens has the logit 1.5 +
-0.7 · -1 + 2 · -0.2 = 0.4, and so a confidence of 0.6.
+It is fitted on validation data in two steps. Least squares predicts each output's chrF from its
+features, which uses every example in full. Logistic regression (Platt, 1999) then turns that
+prediction into the chance. With the default weights, ten tokens with a mean probability of 0.7
+and no costs are predicted a chrF of 66, and get a confidence of 0.4.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
+from operator import mul
+from typing import NamedTuple
 
 import numpy as np
 
 from nmt.datatypes import Translation
+from nmt.pipeline.decoding import Output
+from nmt.search.ranking import Ranking
+from nmt.text.segments import Segment
 
+LIGHT_EDIT = 70
+FEWEST_PAIRS = 50  # With fewer, a fit says less than the defaults do.
 _ROUNDS = 25
-_LOWEST_WEIGHTS = (-np.inf, 0, 0, -np.inf)
-# How firmly each weight is held to its earlier value: about as by a dozen examples.
-_PRIOR_STRENGTH = np.array([0.5, 2.0, 0.5, 0.5])
+
+
+class Features(NamedTuple):
+    """What is known of a translation without a reference."""
+
+    constant: float
+    token_probability: float  # The geometric mean.
+    log_tokens: float
+    log_length_ratio: float  # Of the characters, to the source's.
+    copied_share: float  # Of the characters.
+    unknown_words: float  # For each token.
+    cost: float  # That of the search, for each token.
+    repeats: float  # For each token.
+
+
+def features_of(
+    size: int, outputs: Sequence[tuple[Segment, Output]], unknown_words: int, ranking: Ranking
+) -> Features:
+    """For a translation of `size` characters, approved ones aside, with these outputs in it."""
+    log_prob = cost = 0.0
+    tokens = repeats = written = read = 0
+    for segment, (output, hypothesis, _, _) in outputs:
+        count = len(hypothesis.tokens)
+        log_prob, tokens = log_prob + hypothesis.log_prob, tokens + count + 1
+        cost += hypothesis.log_prob - hypothesis.score * ranking.length(len(segment.ids), count)
+        repeats += count - len(set(hypothesis.tokens)) - len(segment.ids) + len(set(segment.ids))
+        written, read = written + len(output), read + len(segment.source)
+    if not outputs:  # All of it is unknown words, which were copied.
+        return Features(1.0, 0.5, 0.0, 0.0, 1.0, 0.5, 0.0, 0.0)
+    return Features(
+        1.0,
+        math.exp(log_prob / tokens),
+        math.log(tokens),
+        math.log((written + 5) / (read + 5)),
+        max(0.0, 1 - written / max(1, size)),
+        unknown_words / tokens,
+        cost / tokens,
+        repeats / tokens,
+    )
+
+
+# The weights for chrF / 100 where there is no fit, and how firmly a fit is held to them. They are
+# rounded from one fit to captions, software messages and Guarani.
+_DEFAULT_WEIGHTS = Features(-0.04, 0.9, 0.03, 0.15, 0.2, -1.0, -0.2, -0.1)
+_PRIOR_STRENGTH = 0.3
+# The same for the logit's offset and slope, at a predicted chrF of 70.
+_DEFAULT_CURVE, _CURVE_STRENGTH = (0.0, 10.0), (0.2, 0.02)
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Logistic regression (Platt, 1999). The default weights serve a model with no fit."""
+    """It was fitted on so many `pairs`. With none, the confidence is uncalibrated."""
 
-    bias: float = 1.5
-    per_log_prob: float = 0.7
-    per_score: float = 2.0
-    per_unknown: float = -2.0
+    weights: Sequence[float] = _DEFAULT_WEIGHTS
+    offset: float = _DEFAULT_CURVE[0]
+    slope: float = _DEFAULT_CURVE[1]
+    pairs: int = 0
 
     def __post_init__(self) -> None:
-        if not all(map(math.isfinite, astuple(self))):
+        numbers = (*Features(*self.weights), self.offset, self.slope, self.pairs)
+        if not all(map(math.isfinite, numbers)):
             raise ValueError("its weights are not numbers")
 
-    def confidence(self, log_prob: float, score: float, unknown: int = 0) -> float:
-        logit = self.bias + self.per_log_prob * log_prob + self.per_score * score
-        logit += self.per_unknown * unknown
-        return 1 / (1 + math.exp(min(-logit, 700)))
+    def confidence(self, features: Features) -> float:
+        margin = sum(map(mul, self.weights, features)) - LIGHT_EDIT / 100
+        return 1 / (1 + math.exp(min(-self.offset - self.slope * margin, 700)))
 
-    def fitted(self, outputs: Sequence[Translation], exact: Sequence[bool]) -> "Calibration":
-        """Fit the weights to validation outputs by Newton's method, with these as the prior."""
-        features = np.array([(1, x.log_prob, x.score, x.unknown_words) for x in outputs]).reshape(
-            -1, 4
+    def fitted(self, outputs: Sequence[Translation], chrfs: Sequence[float]) -> "Calibration":
+        """A fit to validation outputs and their scores. With too few, this calibration stands."""
+        usable = [(x.features, y) for x, y in zip(outputs, chrfs, strict=True) if x.features]
+        if len(usable) < FEWEST_PAIRS:
+            return self
+        features, scores = (np.array(side) for side in zip(*usable, strict=True))
+        prior = _PRIOR_STRENGTH * np.eye(len(_DEFAULT_WEIGHTS))
+        weights = np.linalg.solve(
+            features.T @ features + prior, features.T @ scores / 100 + prior @ _DEFAULT_WEIGHTS
         )
-        wanted, prior = np.array(exact, float), np.array(astuple(self))
+        offset, slope = _logistic_fit(features @ weights - LIGHT_EDIT / 100, scores >= LIGHT_EDIT)
+        return Calibration(tuple(weights.tolist()), offset, slope, len(usable))
 
-        def loss(weights: np.ndarray) -> float:
-            logits = features @ weights
-            misfit = np.logaddexp(0, logits) - wanted * logits
-            return misfit.sum() + _PRIOR_STRENGTH @ (weights - prior) ** 2 / 2
 
-        weights = prior
-        for _ in range(_ROUNDS):
-            probabilities = np.exp(-np.logaddexp(0, -features @ weights))
-            gradient = features.T @ (probabilities - wanted) + _PRIOR_STRENGTH * (weights - prior)
-            hessian = (features.T * probabilities * (1 - probabilities)) @ features + np.diag(
-                _PRIOR_STRENGTH
-            )
-            step = np.linalg.solve(hessian, gradient)
-            # A whole step can overshoot. And a likelier translation is never trusted less.
-            trials = (np.maximum(weights - step / 2**n, _LOWEST_WEIGHTS) for n in range(8))
-            weights = min([weights, *trials], key=loss)
-        return Calibration(*weights.tolist())
+def _logistic_fit(margins: np.ndarray, wanted: np.ndarray) -> list[float]:
+    """The offset and the slope, by Newton's method."""
+    inputs = np.column_stack([np.ones(len(margins)), margins])
+    prior, strength = np.array(_DEFAULT_CURVE), np.array(_CURVE_STRENGTH)
+
+    def loss(curve: np.ndarray) -> float:
+        logits = inputs @ curve
+        return (np.logaddexp(0, logits) - wanted * logits).sum() + strength @ (
+            curve - prior
+        ) ** 2 / 2
+
+    curve = prior
+    for _ in range(_ROUNDS):
+        chances = np.exp(-np.logaddexp(0, -inputs @ curve))
+        gradient = inputs.T @ (chances - wanted) + strength * (curve - prior)
+        hessian = (inputs.T * chances * (1 - chances)) @ inputs + np.diag(strength)
+        step = np.linalg.solve(hessian, gradient)
+        # A whole step can overshoot. And a better prediction is never trusted less.
+        trials = (np.maximum(curve - step / 2**n, (-np.inf, 0)) for n in range(8))
+        curve = min([curve, *trials], key=loss)
+    return curve.tolist()

@@ -1,27 +1,32 @@
-"""The decode stage: gives segments' ids to a search, and turns its hypotheses into text."""
+"""The decode stage: gives segments' ids to a search, and turns its hypotheses into aligned text."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
-import regex
-
-from nmt.search.rules import Search
+from nmt.corpus.lexicon import Lexicon
+from nmt.pipeline.alignment import Alignment, align
+from nmt.pipeline.words import Word, character_offsets, linked_words, token_offsets
+from nmt.search.ranking import Ranking
+from nmt.search.rules import Constraint, Hypothesis, Search
+from nmt.text.brackets import has_brackets
 from nmt.text.segments import Piece, Segment, TermSentence
 from nmt.text.subwords import Subwords
-from nmt.text.symbols import MARK_SLOTS
 
 # A very long line is searched a part at a time, which bounds the memory that it takes.
 _SEGMENTS_AT_ONCE = 2048
-_FINAL_PUNCTUATION = regex.compile(r"[\p{Sentence_Terminal}\p{Pe}\p{Pf}\"… ]*$", regex.REVERSE)
 
 
 class Output(NamedTuple):
-    """What the model wrote for a segment, as so many `tokens`. The text has each slot once."""
+    """What the model wrote for a segment. One that is `faulty` has failed a check.
+
+    It has an `alignment` if its text is to be aligned, or if its source has brackets to check.
+    """
 
     text: str
-    log_prob: float
-    tokens: int
-    repaired: bool = False
+    hypothesis: Hypothesis
+    alignment: Alignment | None
+    faulty: bool = False
 
 
 # Each segment's outputs, best first.
@@ -38,25 +43,75 @@ class Decoded(NamedTuple):
         return Decoded(self.outputs | other.outputs, self.replacements | other.replacements)
 
 
-def decode(
-    segments: Sequence[Segment], search: Search, subwords: Subwords, beam: int, nbest: int
-) -> Outputs:
-    """A segment for which the search finds nothing gets its own source."""
-    outputs = {}
-    for at in range(0, len(segments), _SEGMENTS_AT_ONCE):
-        block = segments[at : at + _SEGMENTS_AT_ONCE]
-        results = search([segment.ids for segment in block], beam, nbest)
-        for segment, hypotheses in zip(block, results, strict=True):
-            outputs[segment] = [
-                Output(_text_of(tokens, segment, subwords), log_prob, len(tokens))
-                for tokens, log_prob in hypotheses
-            ] or [Output(segment.source, 0.0, 0, repaired=True)]
-    return outputs
+@dataclass(frozen=True)
+class Decoder:
+    """A search for one direction. `tags` go before each source."""
 
+    search: Search
+    subwords: Subwords
+    lexicon: Lexicon
+    ranking: Ranking
+    tags: tuple[int, ...] = ()
 
-def _text_of(tokens: list[int], segment: Segment, subwords: Subwords) -> str:
-    text = _without_stray_codes(subwords.decode(tokens), segment)
-    return _with_all_slots(text, segment) if segment.slots else text
+    def decode(
+        self,
+        segments: Sequence[Segment],
+        beam: int,
+        nbest: int,
+        constraint: Constraint = Constraint(),
+    ) -> Outputs:
+        outputs: Outputs = {}
+        for at in range(0, len(segments), _SEGMENTS_AT_ONCE):
+            block = segments[at : at + _SEGMENTS_AT_ONCE]
+            sources = [[*self.tags, *segment.ids] for segment in block]
+            found = self.search(sources, beam, nbest, self.ranking, constraint)
+            results = dict(zip(block, found, strict=True))
+            alignments = self._alignments(results)
+            for segment, hypotheses in results.items():
+                outputs[segment] = [
+                    Output(self._text_of(x, segment), x, alignments.get((segment, rank)))
+                    for rank, x in enumerate(hypotheses)
+                ]
+        return outputs
+
+    def _alignments(
+        self, results: dict[Segment, list[Hypothesis]]
+    ) -> dict[tuple[Segment, int], Alignment]:
+        wanted = [
+            (segment, rank)
+            for segment, hypotheses in results.items()
+            if segment.location.block.options.aligned or has_brackets(segment.source)
+            for rank in range(len(hypotheses))
+        ]
+        sources, hypotheses = [x.ids for x, _ in wanted], [results[x][rank] for x, rank in wanted]
+        return dict(
+            zip(wanted, align(sources, hypotheses, self.lexicon, len(self.tags)), strict=True)
+        )
+
+    def _text_of(self, hypothesis: Hypothesis, segment: Segment) -> str:
+        return _without_stray_codes(self.subwords.decode(hypothesis.tokens), segment)
+
+    def given(self, source: list[int], text: str) -> Output:
+        """A text that the model didn't write, as an output for this source."""
+        hypothesis = Hypothesis(self.subwords.encode(text), 0.0, 0.0)
+        return Output(text, hypothesis, align([source], [hypothesis], self.lexicon, 0)[0])
+
+    def words(
+        self, source: list[int], characters: Sequence[int], output: Output, text: str
+    ) -> list[Word]:
+        """The words of an output's restored `text`. `characters` has the source's offsets."""
+        assert output.alignment
+        widths, (positions, strengths) = self.subwords.widths, output.alignment
+        if not characters or not (own := character_offsets(text)):
+            return []
+        origins = token_offsets([widths[token] for token in source], characters)
+        token_widths = [widths[token] for token in output.hypothesis.tokens]
+        tokens = zip(
+            token_offsets(token_widths, own), positions, strengths, token_widths, strict=True
+        )
+        return linked_words(
+            text, [(at, origins[i], x) for at, i, x, width in tokens if width and x]
+        )
 
 
 def _without_stray_codes(text: str, segment: Segment) -> str:
@@ -69,18 +124,3 @@ def _without_stray_codes(text: str, segment: Segment) -> str:
         if not is_code or (character in segment.slots and character not in kept):
             kept.append(character)
     return "".join(kept)
-
-
-def _with_all_slots(text: str, segment: Segment) -> str:
-    """Add any missing slots at the end, and put those that must keep their order back in it."""
-    if missing := [slot for slot in segment.slots if slot not in text]:
-        punctuation = _FINAL_PUNCTUATION.search(text)
-        at = punctuation.start() if punctuation else len(text)
-        text = f"{text[:at]} {' '.join(missing)}{text[at:]}"
-    paired = {token for pair in segment.tag_pairs for token in pair}
-    ordered = [token for token, slot in segment.slots.items() if slot.ordered]
-    lone_marks = [token for token in segment.slots if token in MARK_SLOTS and token not in paired]
-    for in_source_order in (ordered, lone_marks):
-        as_output = sorted(in_source_order, key=text.index)
-        text = text.translate(dict(zip(map(ord, as_output), in_source_order, strict=True)))
-    return text

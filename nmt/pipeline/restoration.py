@@ -10,15 +10,14 @@ from nmt.text.casing import Casing
 from nmt.text.conventions import Conventions
 from nmt.text.line_wrapping import wrapped
 from nmt.text.segments import Case, Segment
-from nmt.text.symbols import MARK_SLOTS, SLOTS
+from nmt.text.symbols import SLOTS
 
 _SLOT = regex.compile(f"[{SLOTS}]")
-_SPACED_SLOT = regex.compile(f"( ?)([{SLOTS}])( ?)")
 _FULL_STOP = regex.compile(r" ?[.。।]?$", regex.REVERSE)
 
 
 def restore(text: str, segment: Segment, contents: dict[str, str], conventions: Conventions) -> str:
-    """The finished text of an output. `contents` has the text for each slot token."""
+    """An output's text, finished but for its slots. `contents` has the text for each of those."""
     if segment.ending is not None:
         space = conventions.spacing.before.get(segment.ending[:1], "")
         text = _FULL_STOP.sub("", text.removesuffix(segment.ending), count=1)
@@ -27,9 +26,11 @@ def restore(text: str, segment: Segment, contents: dict[str, str], conventions: 
         text = _in_case(text, segment.case, conventions.target_casing)
     if (syntax := segment.location.block.options.syntax).kinds:
         text = syntax.escape(text)
-    text = conventions.spacing.apply(_space_slots(text, segment, contents) if contents else text)
-    if segment.breaks:
-        text = wrapped(text, segment.breaks)
+    text = conventions.spacing.apply(_space_slots(text, contents) if contents else text)
+    return wrapped(text, segment.breaks) if segment.breaks else text
+
+
+def fill_slots(text: str, contents: dict[str, str]) -> str:
     return _SLOT.sub(lambda match: contents[match[0]], text) if contents else text
 
 
@@ -41,31 +42,16 @@ def _in_case(text: str, case: Case, casing: Casing) -> str:
     return (casing.capitalize(text[:1]) if case == "capital" else casing.lower(text[:1])) + text[1:]
 
 
-def _space_slots(text: str, segment: Segment, contents: dict[str, str]) -> str:
-    """Give each slot the spaces that it needs. The model writes one on both sides of every mark."""
-    result, at, attaches_to_next = "", 0, False
-    for match in _SPACED_SLOT.finditer(text):
-        space_before, token, space_after = match.groups()
-        slot, content = segment.slots[token], contents[token]
-        if attaches_to_next and at == match.start():
-            space_before = ""
-        result += text[at : match.start()] + space_before
-        following, at, attaches_to_next = text[match.end() : match.end() + 1], match.end(), False
-        if token not in MARK_SLOTS:
-            if _would_merge(contents.get(result[-1:], result)[-1:], content[:1]):
-                result += " "
-            if _would_merge(content[-1:], following):
-                space_after = " "
-        elif slot.space_before != slot.space_after:
-            # A tag stays attached to the word that it touched. The space goes to its other side.
-            gap = " " if result.endswith(" ") or space_after else ""
-            result = result.rstrip(" ") + (gap if slot.space_before else "")
-            attaches_to_next = slot.space_before
-            space_after = gap if slot.space_after and (space_after or following.isalnum()) else ""
-        elif not slot.space_before:
-            result = result.rstrip(" ")
-        result += token + space_after
-    return (result + text[at:]).strip(" ")
+def _space_slots(text: str, contents: dict[str, str]) -> str:
+    """Put a space beside each slot whose content would else run into a word."""
+
+    def spaced(match: regex.Match[str]) -> str:
+        before, after = text[: match.start()][-1:], text[match.end() : match.end() + 1]
+        content = contents[match[0]]
+        left = " " if _would_merge(contents.get(before, before)[-1:], content[:1]) else ""
+        return left + match[0] + (" " if _would_merge(content[-1:], after) else "")
+
+    return _SLOT.sub(spaced, text).strip(" ")
 
 
 def _would_merge(left: str, right: str) -> bool:

@@ -1,30 +1,32 @@
 """From text to its translation, through stages that each take values and return values.
 
-The line `1. Sie hat 20 Hunde. Guten Tag.`, with a memory that has `Guten Tag.`:
+The line `1. Sie hat 20 <b>Hunde</b>. Guten Tag.`, with a memory that has `Guten Tag.`:
 
 | Stage    | File              | Result |
 | recall   | memory/lookup.py  | The memory lacks the whole line |
-| segment  | text/segmenter.py | `1. `, the segment `Sie hat ⟨a⟩ Hunde.`, a gap, and `Hello.` |
+| segment  | text/segmenter.py | `1. `, marks, the segment `Sie hat ⟨a⟩ Hunde.`, a gap, `Hello.` |
 | decode   | decoding.py       | The search's ids become the output `She has ⟨a⟩ dogs.` |
+| align    | alignment.py      | `She` came from `Sie`, and so on |
 | check    | checks.py         | The output has no fault, so it is accepted |
-| repair   | repair.py         | Nothing. A segment with a fault would be split and decoded again. |
-| terms    | terms.py          | Nothing. A missed glossary term would get a slot, likewise. |
+| fallback | fallback.py       | Nothing. It is for segments whose outputs all have a fault. |
+| terms    | terms.py          | Nothing. A missed glossary term would get a slot, and be decoded. |
 | assemble | assembly.py       | `1. She has 20 dogs. Hello.`, with its origin and confidence |
+| place    | placement.py      | The marks go around `dogs`, which came from `Hunde` |
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 from nmt.datatypes import Message, Translation
 from nmt.memory.lookup import MemoryLookup
-from nmt.pipeline.assembly import assemble
+from nmt.pipeline.assembly import Assembler
 from nmt.pipeline.checks import Checker
-from nmt.pipeline.confidence import Calibration
-from nmt.pipeline.decoding import Decoded, Outputs, decode
-from nmt.pipeline.repair import repair
-from nmt.pipeline.reranking import Reranked
+from nmt.pipeline.decoding import Decoded, Decoder, Outputs
+from nmt.pipeline.fallback import fall_back
 from nmt.pipeline.terms import force_missing_terms
-from nmt.search.rules import Search
+from nmt.pipeline.words import word_pairs
+from nmt.search.rules import Constraint
 from nmt.text.blocks import SegmentOptions
 from nmt.text.segmenter import Segmenter
 from nmt.text.segments import Piece, Segment, segments_in
@@ -38,9 +40,9 @@ _SPARE_HYPOTHESES = 4
 @dataclass(frozen=True)
 class Pipeline:
     segmenter: Segmenter
-    search: Search
+    decoder: Decoder
     checker: Checker
-    calibration: Calibration = field(default_factory=Calibration)
+    assembler: Assembler
 
     def translate(
         self,
@@ -52,6 +54,10 @@ class Pipeline:
     ) -> list[list[Translation]]:
         """For each message, up to `nbest` different translations, best first."""
         recalled = [memory.find_whole(message) if memory else None for message in messages]
+        for i, found in enumerate(recalled if options.aligned else ()):
+            if found:
+                aligned = self.assembler.align(messages[i].text, found.text, options.syntax)
+                recalled[i] = replace(found, alignment=word_pairs(messages[i].text, aligned))
         rest = [x.text for x, found in zip(messages, recalled, strict=True) if not found]
         translated = iter(self._translate_texts(rest, beam, nbest, options, memory))
         results = [[found] if found else next(translated) for found in recalled]
@@ -71,47 +77,52 @@ class Pipeline:
         options: SegmentOptions,
         memory: MemoryLookup | None,
     ) -> list[list[Translation]]:
-        segmenter = self.segmenter
+        segmenter, assembler = self.segmenter, self.assembler
         segmented = [segmenter.segment(text, options, memory) for text in texts]
         pieces = [piece for text in segmented for piece in text.pieces]
-        decoded = self._decode_all(pieces, beam, nbest, options.as_is, memory)
+        decoded = self._decode_all(pieces, beam, nbest, memory)
         while options.glossary and (
-            forced := force_missing_terms(pieces, decoded, segmenter, memory)
+            forced := force_missing_terms(pieces, decoded, segmenter, assembler, memory)
         ):
             decoded |= Decoded({}, forced)
             new_pieces = [piece for replacement in forced.values() for piece in replacement]
-            decoded |= self._decode_all(new_pieces, beam, nbest, options.as_is, memory)
+            decoded |= self._decode_all(new_pieces, beam, nbest, memory)
         results = [
-            assemble(text, decoded, nbest, options.syntax, segmenter.conventions, self.calibration)
-            for text in segmented
+            assembler.assemble(x, decoded, nbest, options.syntax, text if options.aligned else None)
+            for x, text in zip(segmented, texts, strict=True)
         ]
-        if nbest == 1 or isinstance(self.search, Reranked):  # Its order is not that of the scores.
-            return results
-        return [sorted(found, key=lambda translation: -translation.score) for found in results]
+        return [sorted(x, key=lambda y: -y.score) for x in results] if nbest > 1 else results
 
     def _decode_all(
-        self, pieces: list[Piece], beam: int, nbest: int, as_is: bool, memory: MemoryLookup | None
+        self, pieces: list[Piece], beam: int, nbest: int, memory: MemoryLookup | None
     ) -> Decoded:
-        """Decode, check and repair, until each segment has an output or has been replaced."""
+        """Decode and check, until each segment has an output or has been replaced."""
         decoded, pending = Decoded({}, {}), segments_in(pieces)
         while pending:
-            accepted, failed = self.checker.check(self._decode(pending, beam, nbest), as_is)
-            if nbest < _RETRY_BEAM:
-                retried = self._search(list(failed), max(beam, _RETRY_BEAM), _RETRY_BEAM)
-                accepted_now, failed = self.checker.check(retried, as_is)
-                accepted |= accepted_now
-            repaired = repair(failed, self.checker, self.segmenter, as_is, memory)
-            decoded |= Decoded(accepted, {}) | repaired
-            pending = segments_in([x for parts in repaired.replacements.values() for x in parts])
+            accepted, failed = self.checker.check(self._decode(pending, beam, nbest))
+            if not failed:
+                return decoded | Decoded(accepted, {})
+            recovered, failed = self.checker.check(self._search_again(failed, beam))
+            rest = fall_back(failed, self.checker, self.segmenter, memory)
+            decoded |= Decoded(accepted | recovered, {}) | rest
+            pending = segments_in([x for parts in rest.replacements.values() for x in parts])
         return decoded
 
     def _decode(self, segments: list[Segment], beam: int, nbest: int) -> Outputs:
         if nbest == 1:
-            return self._search(segments, beam, 1)
-        outputs = self._search(segments, beam, beam)
-        short = [x for x in segments if len({output.text for output in outputs[x]}) < nbest]
-        more = self._search(short, beam + _SPARE_HYPOTHESES, beam + _SPARE_HYPOTHESES)
+            return self.decoder.decode(segments, beam, 1)
+        outputs = self.decoder.decode(segments, beam, beam)
+        sound, _ = self.checker.check(outputs)
+        short = [x for x in sound if len({output.text for output in sound[x]}) < nbest]
+        more = self.decoder.decode(short, beam + _SPARE_HYPOTHESES, beam + _SPARE_HYPOTHESES)
         return {segment: found + more.get(segment, []) for segment, found in outputs.items()}
 
-    def _search(self, segments: list[Segment], beam: int, nbest: int) -> Outputs:
-        return decode(segments, self.search, self.segmenter.subwords, beam, nbest)
+    def _search_again(self, failed: Outputs, beam: int) -> Outputs:
+        groups: dict[Constraint, list[Segment]] = defaultdict(list)
+        for segment in failed:
+            groups[self.checker.constraint(segment)].append(segment)
+        outputs: Outputs = {}
+        for constraint, segments in groups.items():
+            width = max(beam, _RETRY_BEAM)
+            outputs |= self.decoder.decode(segments, width, width, constraint)
+        return {segment: found + failed[segment] for segment, found in outputs.items()}

@@ -8,13 +8,13 @@ from typing import Any
 from nmt.datatypes import Direction, Entry, Translation
 from nmt.events import Event, Listener, Note
 from nmt.inference import diagnostics
+from nmt.inference.calibration import calibrated
 from nmt.inference.engine import Engine
 from nmt.inference.translator import Translator
 from nmt.memory import storage
-from nmt.metrics.scores import is_exact
+from nmt.runs.cost_tuning import with_tuned_costs
 from nmt.runs.finetune import measure_forgetting
 from nmt.runs.heuristics import without_harmful_heuristics
-from nmt.runs.length_tuning import with_tuned_lengths
 from nmt.runs.reports import report_run
 from nmt.runs.request import TranslatorRequest
 from nmt.runs.splits import DirectionData, titled
@@ -89,7 +89,7 @@ def _tune_and_score(
     if part.validates_on_first_models_set:  # What the first model fitted on that set stays.
         outputs = engine.translate_alone(entry.source for entry in part.valid)
     else:
-        engine = with_tuned_lengths(engine, part.valid, listener)
+        engine = with_tuned_costs(engine, part.valid, listener)
         engine, outputs = without_harmful_heuristics(engine, part.valid, listener)
         engine = _calibrated(engine, part, outputs)
         engine.runtime.model.write_fitted(engine.profile, run)
@@ -107,14 +107,11 @@ def _tune_and_score(
 
 
 def _calibrated(engine: Engine, part: DirectionData, outputs: list[Translation]) -> Engine:
-    """Fit the confidence, on validation sources that training didn't see and that have no fault."""
+    """Fit the confidence, on the validation sources that training didn't see."""
     seen = part.corpus.has_sources(entry.source for entry in part.valid)
-    usable = [
-        (output, is_exact(output.text, entry.target))
-        for output, entry, is_seen in zip(outputs, part.valid, seen, strict=True)
-        if (output.log_prob or output.unknown_words) and output.confidence and not is_seen
-    ]
-    calibration = engine.profile.calibration.fitted([x for x, _ in usable], [x for _, x in usable])
+    rows = [row for row, is_seen in enumerate(seen) if not is_seen]
+    unseen, references = [outputs[i] for i in rows], [part.valid[i].target for i in rows]
+    calibration = calibrated(engine.profile.calibration, unseen, references)
     return replace(engine, profile=replace(engine.profile, calibration=calibration))
 
 

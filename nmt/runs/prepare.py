@@ -10,7 +10,7 @@ import numpy as np
 from nmt.config import ModelConfig
 from nmt.corpus import convention_learning, tokenization
 from nmt.corpus.misalignment import MOST_WRONG, find_misaligned
-from nmt.corpus.mixture import Examples
+from nmt.corpus.mixture import JOINED_LENGTHS, Examples
 from nmt.corpus.parallel_corpus import PairStatus, ParallelCorpus
 from nmt.datatypes import Sentences
 from nmt.events import Listener, Note
@@ -94,16 +94,16 @@ def _without_misaligned(
 def _prepare_direction(
     request: TranslatorRequest, part: DirectionData, subwords: Subwords
 ) -> _PreparedDirection:
-    training, (source_lang, target_lang) = request.training, part.direction
+    training = request.training
     first = part.first_model and part.first_model.profile.with_vocabulary_size(len(subwords))
     inherited = (first.known, first.conventions) if first else None
     sample = tokenization.sample_of(part.corpus, request.tokenized)
     known, conventions = convention_learning.learn_from(
         sample, subwords.alphabet, inherited, request.tokenized
     )
-    segmenter = Segmenter(subwords, known, conventions, source_lang, training.max_length)
+    segmenter = Segmenter(subwords, known, conventions, part.direction, training.max_length)
     tokenizer = tokenization.Tokenizer(
-        segmenter, target_lang, request.tokenized, training, request.budget.seed, request.out
+        segmenter, request.tokenized, training, request.budget.seed, request.out
     )
     tokens = tokenizer.tokenize_pairs(
         part.corpus, sample, part.rehearsal.copies, part.rehearsal.pairs
@@ -113,9 +113,10 @@ def _prepare_direction(
     counts[EOS] = len(tokens.target)
     # A model drops words from sentences that are longer than nearly all those that it has seen.
     longest = max(16, int(1.2 * np.quantile(tokens.source.lengths, 0.999)))
+    longest = max(longest, JOINED_LENGTHS.stop) if training.join_rate else longest
     length_ratio = float(tokens.target.lengths.sum() / tokens.source.lengths.sum())
     statistics = CorpusStatistics(longest, length_ratio, request.tokenized)
-    tags = language_tags.for_target(subwords, target_lang)
+    tags = language_tags.for_target(subwords, part.direction.target)
     profile = DirectionProfile(
         part.direction, statistics, known, conventions, tokens.lexicon, counts, tags
     )
@@ -143,5 +144,4 @@ def _inheriting(profile: DirectionProfile, first: DirectionProfile) -> Direction
         counts=profile.counts + first.counts * profile.counts.sum() // first.counts.sum(),
         calibration=first.calibration,
         ranking=first.ranking,
-        part_length=first.part_length,
     )

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from nmt.datatypes import Sentences
 from nmt.errors import ConfigError, ModelError
 from nmt.files import PathLike
 from nmt.inference.engine import Engine
@@ -165,7 +166,8 @@ def _add_examples(view: TranslationView, engine: Engine, rows: list[_Row]) -> No
         if all(0 < len(side) <= _LONGEST_MAP for side in ids):
             ids[0][:0] = engine.profile.tags
             source, target = ([subwords.pieces[i].lstrip(SPACE) for i in side] for side in ids)
-            weights = engine.runtime.network.attention(*ids).tolist()
+            pair = (Sentences.of([side]) for side in ids)
+            weights = engine.runtime.network.attention(*pair)[0].tolist()
             view.maps.append(AttentionMap([*source, "</s>"], [*target, "</s>"], weights))
             if len(view.maps) == _MAPS:
                 break

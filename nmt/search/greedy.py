@@ -15,35 +15,57 @@ from collections.abc import Sequence
 import numpy as np
 
 from nmt.datatypes import Sentences
-from nmt.search.rules import MISSING_SLOT_COST, Hypothesis, Rules, has_loop, looping_tokens
+from nmt.search.ranking import Costs, Ranking
+from nmt.search.rules import (
+    MISSING_SLOT_COST,
+    Constraint,
+    Hypothesis,
+    Rules,
+    has_loop,
+    looping_tokens,
+)
 from nmt.search.scorers import Scorer
 from nmt.tokens import BOS, EOS, SLOT_IDS
 
 
-def greedy_search(scorer: Scorer, source: Sequence[int], rules: Rules) -> Hypothesis:
+def greedy_search(
+    scorer: Scorer,
+    source: Sequence[int],
+    rules: Rules,
+    ranking: Ranking = Ranking(),
+    constraint: Constraint = Constraint(),
+) -> Hypothesis:
     state = scorer.start(Sentences.of([source]), copies=1)
+    costs = Costs(ranking, rules.tables, source)
     output: list[int] = []
     token, total = BOS, 0.0
     while True:
         log_probs, state = scorer.step(np.array([token]), state)
-        scores = _allowed(log_probs[0], source, output, rules)
+        allowed = _allowed(log_probs[0], source, output, rules, constraint)
+        scores = allowed.copy()
+        costs.charge(output, scores)
         token = int(scores.argmax())
-        total += float(scores[token])
+        total += float(allowed[token])
         if token == EOS:
-            return Hypothesis(output, total)
+            return Hypothesis(output, total, costs.score(output, total))
         output.append(token)
 
 
 def _allowed(
-    log_probs: np.ndarray, source: Sequence[int], output: list[int], rules: Rules
+    log_probs: np.ndarray,
+    source: Sequence[int],
+    output: list[int],
+    rules: Rules,
+    constraint: Constraint,
 ) -> np.ndarray:
     """The next token's log-probabilities, with minus infinity for each that the rules forbid."""
     scores = log_probs.copy()
-    scores[list(rules.banned)] = -np.inf
+    scores[[*rules.banned, *constraint.banned]] = -np.inf
 
     # A slot may come once, and only if the source has it.
     pending = {token for token in source if token in SLOT_IDS} - set(output)
     scores[[token for token in SLOT_IDS if token not in pending]] = -np.inf
+    scores[sorted(pending.intersection(constraint.ordered_slots))[1:]] = -np.inf
 
     # No token may complete a loop, unless the source has one too.
     if rules.stop_loops and not has_loop(source, rules.short_period):

@@ -1,27 +1,34 @@
 """What a search may output, and what it returns. Greedy, beam and compiled search all obey this."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 import numpy as np
+
+from nmt.search.ranking import CostTables, Ranking
 
 # The log-probability that ending costs for each slot of the source that was not output.
 MISSING_SLOT_COST = 6.0
 # The longest run of tokens whose repetition counts as a loop.
 LONGEST_PERIOD = 16
+# How many source positions a hypothesis names for each token. kernels.h has the same number.
+ATTENDED = 4
 
 
-class Hypothesis(NamedTuple):
-    """An output. `tokens` has no end token, though `log_prob` includes that one's probability."""
+@dataclass(slots=True)
+class Hypothesis:
+    """An output. `tokens` has no end token, though `log_prob` includes that one's probability.
+
+    `score` is that of ranking.py. If the model has attention, then `positions` are those of the
+    source that each token attended to most, and `weights` say how much. Both are [tokens, 4].
+    """
 
     tokens: list[int]
     log_prob: float
-
-    @property
-    def score(self) -> float:
-        """The log-probability per token. The total would favour short outputs."""
-        return self.log_prob / (len(self.tokens) + 1)
+    score: float
+    positions: np.ndarray | None = field(default=None, compare=False)
+    weights: np.ndarray | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -38,19 +45,30 @@ class Rules:
     stop_loops: bool = True
     # A loop is three copies of a run of tokens up to this long, or two of a longer one.
     short_period: int = 2
+    tables: CostTables | None = None
 
     def max_length(self, source_length: int) -> int:
         return int(2 * self.length_ratio * source_length) + self.spare_length
 
 
+class Constraint(NamedTuple):
+    """Further rules for one call: more `banned` tokens, and slots that come in rising order."""
+
+    banned: tuple[int, ...] = ()
+    ordered_slots: tuple[int, ...] = ()
+
+
 class Search(Protocol):
     def __call__(
-        self, sources: Sequence[Sequence[int]], beam: int, nbest: int | None
+        self,
+        sources: Sequence[Sequence[int]],
+        beam: int,
+        nbest: int,
+        ranking: Ranking = ...,
+        constraint: Constraint = ...,
+        /,
     ) -> list[list[Hypothesis]]:
-        """For each source, up to `nbest` hypotheses, best first.
-
-        An `nbest` of None asks for all those that might be the best under another ranking.
-        """
+        """For each source, up to `nbest` hypotheses, best first."""
 
 
 def _repeated(period: int, short_period: int) -> int:

@@ -2,19 +2,21 @@
 
 | Written by        | Lacks |
 | Format 1          | conventions.json, search.json, and the vocabulary's checksum |
-| Format 1, early 2 | `parts` in search.json, and `share_spelling` among a run's settings |
+| Format 1, early 2 | `share_spelling` among a run's settings |
 | Release 0.1       | the list of `directions` in results and logs, if there is one direction |
+| Release 0.1       | `join_rate` among a run's settings |
+| Release 0.1       | notations in conventions.json, and `costs` and `calibration` in search.json |
 """
 
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
-from nmt.corpus.convention_learning import ENDINGS, learn_conventions
-from nmt.errors import ModelError
+from nmt.corpus.convention_learning import ENDINGS, learn_conventions, learn_notations
+from nmt.datatypes import Pair
+from nmt.search.ranking import A_LITTLE_SHORT, FAR_TOO_SHORT, Ranking
 from nmt.store.raw_folder import (
     CARD,
     CONVENTIONS,
@@ -33,6 +35,7 @@ from nmt.text.casing import Casing
 from nmt.text.conventions import Conventions
 from nmt.text.known_words import KnownWords
 from nmt.text.subwords import Subwords
+from nmt.text.symbols import normalize
 from nmt.tokens import EOS, FIRST_PIECE
 
 # Stands in a recorded command for data that came from Python, and so has no file name.
@@ -47,14 +50,17 @@ def read_json(folder: RawFolder, name: str) -> Any:
     if name in (CONVENTIONS, SEARCH) and folder.read_json(CARD)["format"] == 1:
         if name == CONVENTIONS:
             return _conventions_of_format_1(folder).as_dict()
-        return {"ranking": None, "parts": None, "confidence": {}}
+        return {"costs": {}, "calibration": {}}
     value = folder.read_json(name)
     if name == CARD and value["format"] == 1:
         return {"vocabulary_crc32": None} | value
-    if name.partition(".")[0] == SEARCH.partition(".")[0]:
-        return {"parts": None} | value
+    if _is_kind(name, SEARCH) and "costs" not in value:
+        return _search_of_release_0_1(folder, name, value)
+    if _is_kind(name, CONVENTIONS) and "quotes" not in value:
+        learned = learn_notations(_validation_pairs(folder, name), Conventions())
+        return learned.as_dict() | value
     if name == REQUEST and "training" in value:
-        return value | {"training": {"share_spelling": False} | value["training"]}
+        return value | {"training": {"share_spelling": False, "join_rate": 0.0} | value["training"]}
     if name == RESULTS:
         return _with_directions(folder, [value], ("pairs", "memory", "valid", "test", "init"))[0]
     return value
@@ -82,6 +88,34 @@ def identity_of_run(folder: RawFolder, command: str, identity: Mapping[str, Any]
     if resumed and folder.read_json(CARD)["format"] < FORMAT:
         recorded |= {key: value for key, value in identity.items() if key.endswith(" data")}
     return recorded
+
+
+def _is_kind(name: str, kind: str) -> bool:
+    """Is it a file of this kind? One of several directions has a label: search.es_gn.json."""
+    return name.partition(".")[0] == kind.partition(".")[0]
+
+
+def _validation_pairs(folder: RawFolder, name: str) -> list[Pair]:
+    """The pairs that the folder keeps of the direction that has the file of this name."""
+    stem, ending = OUTPUTS["valid"].split(".")
+    return folder.read_pairs(".".join([stem, *name.split(".")[1:-1], ending]))
+
+
+def _search_of_release_0_1(folder: RawFolder, name: str, value: dict[str, Any]) -> dict[str, Any]:
+    """Its confidence meant something else, and is left out, to be fitted again when it is needed.
+
+    If its training found the outputs too short, it had a ranking, or translated in parts if they
+    were far too short. It then gets the costs that are typical of such a model. Any other gets
+    none, and so goes on choosing the translations that it chose.
+    """
+    costs = Ranking()
+    if (value["ranking"] or value.get("parts")) and (pairs := _validation_pairs(folder, name)):
+        subwords = Subwords((folder.path / TOKENIZER).read_bytes())
+        tokens = sum(len(subwords.encode(normalize(source))) for source, _ in pairs)
+        characters = sum(len(target) + 1 for _, target in pairs) / max(1, tokens)
+        costs = FAR_TOO_SHORT if value.get("parts") else A_LITTLE_SHORT
+        costs = replace(costs, characters=costs.characters * characters)
+    return {"costs": asdict(costs), "calibration": {}}
 
 
 def _with_directions(
@@ -113,10 +147,7 @@ def _conventions_of_format_1(folder: RawFolder) -> Conventions:
     source_casing = replace(Casing.learn(" ".join(words)), only_lower=())
     conventions = Conventions(source_casing=source_casing, target_casing=Casing.learn(targets))
 
-    pairs = []
-    with suppress(ModelError, KeyError, TypeError):  # The model works without this file.
-        records = folder.read_records(OUTPUTS["valid"])[:_VALIDATION_PAIRS]
-        pairs = [(str(record["source"]), str(record["reference"])) for record in records]
+    pairs = _validation_pairs(folder, CONVENTIONS)[:_VALIDATION_PAIRS]
     known = KnownWords(words, bool(word_list["capital_nouns"]), source_casing)
     conventions = learn_conventions(pairs, known, subwords.alphabet, conventions)
     return _with_full_stop(conventions, subwords, shortlist["targets"], counts)

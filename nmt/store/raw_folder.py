@@ -6,7 +6,7 @@ Nothing in a folder is pickled. Use `Folder`, which also understands older relea
 import json
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from nmt.datatypes import Pair
 from nmt.errors import ConfigError, ModelError
 from nmt.files import PathLike, reason
 from nmt.machine import is_out_of_memory
@@ -85,6 +86,12 @@ class RawFolder:
         """The records of a JSON Lines file. A missing file has none."""
         with self.reading(name) as path:
             return list(map(json.loads, path.read_bytes().splitlines())) if path.exists() else []
+
+    def read_pairs(self, name: str) -> list[Pair]:
+        """The sources and references in a file of outputs. A model works without it, or damaged."""
+        with suppress(ModelError, KeyError, TypeError):
+            return [(str(x["source"]), str(x["reference"])) for x in self.read_records(name)]
+        return []
 
     def write_records(self, name: str, records: Iterable[Mapping[str, Any]]) -> None:
         write_file(self.path / name, json_lines(records))

@@ -7,12 +7,12 @@ from urllib.parse import quote
 
 import numpy as np
 
-from nmt.config import ModelConfig, Settings, check_number, option
+from nmt.config import ModelConfig, Settings, option
 from nmt.corpus.lexicon import Lexicon
 from nmt.datatypes import Direction
 from nmt.output import write_file
 from nmt.pipeline.confidence import Calibration
-from nmt.pipeline.reranking import Ranking
+from nmt.search.ranking import USUAL, Ranking
 from nmt.store.folder import Folder
 from nmt.store.raw_folder import (
     CARD,
@@ -45,8 +45,7 @@ class DirectionProfile:
     """All that a model knows of one direction, apart from the weights that directions share.
 
     `counts` says how often each subword was a target in training. `tags` go before each source.
-    The last three fields are fitted on validation data. A sentence of over `part_length` subwords
-    is translated in parts.
+    The last two fields are fitted on validation data.
     """
 
     direction: Direction
@@ -57,8 +56,7 @@ class DirectionProfile:
     counts: np.ndarray
     tags: tuple[int, ...] = ()
     calibration: Calibration = field(default_factory=Calibration)
-    ranking: Ranking | None = None
-    part_length: int | None = None
+    ranking: Ranking = USUAL
 
     def with_vocabulary_size(self, size: int) -> Self:
         """For a vocabulary that has more subwords after this one's, which were never seen."""
@@ -112,11 +110,7 @@ class ModelDefinition:
         """Write the parts of a profile that validation may change once the weights are final."""
         direction = profile.direction
         folder.write_json(self.file_name(CONVENTIONS, direction), profile.conventions.as_dict())
-        search = {
-            "ranking": profile.ranking and asdict(profile.ranking),
-            "parts": profile.part_length,
-            "confidence": asdict(profile.calibration),
-        }
+        search = {"costs": asdict(profile.ranking), "calibration": asdict(profile.calibration)}
         folder.write_json(self.file_name(SEARCH, direction), search)
 
 
@@ -189,8 +183,6 @@ def _read_profile(
         conventions = Conventions.of(folder.read_json(conventions_file))
     with folder.reading(search_file):
         search = folder.read_json(search_file)
-        if search["parts"] is not None:
-            check_number("parts", search["parts"], int, 1)
         return DirectionProfile(
             direction,
             statistics[direction],
@@ -199,7 +191,6 @@ def _read_profile(
             lexicon,
             counts,
             tags=language_tags.for_target(subwords, direction.target),
-            calibration=Calibration(**search["confidence"]),
-            ranking=Ranking(**search["ranking"]) if search["ranking"] else None,
-            part_length=search["parts"],
+            calibration=Calibration(**search["calibration"]),
+            ranking=Ranking(**search["costs"]),
         )

@@ -1,21 +1,29 @@
 """A block of running text with its protected spans, and the places where it can be split."""
 
+import bisect
 from dataclasses import dataclass, field
 
 import regex
 
 from nmt.text.format_strings import Syntax
 from nmt.text.glossary import Glossary
-from nmt.text.sentence_splitter import sentence_starts
-from nmt.text.slots import SpanIndex
+from nmt.text.known_words import KnownWords
+from nmt.text.markup import BLOCK_END
+from nmt.text.sentence_splitter import for_splitting, may_hold_sentences, sentence_starts
 from nmt.text.spans import Span, masked
 
-# Where a sentence may be split, best first: at strong punctuation, and at a comma or a dash.
-_AT_PUNCTUATION = [regex.compile(r"[.!?;:]\W?\s|[。！？；：]"), regex.compile(r"[,–—]\s|[，、]")]
-# One that is too long for the model may also be split at a space, or between any two characters.
-_ANYWHERE = [*_AT_PUNCTUATION, regex.compile(r"\s"), regex.compile(r"\X")]
+_AT_A_STOP = regex.compile(r"\w\w[.!?] +(?=\w)")
+# Where a sentence that is too long for the model may be split, best first: at strong punctuation,
+# at a comma or a dash, at a space, or between any two characters.
+_ANYWHERE = [
+    regex.compile(x) for x in (r"[.!?;:]\W?\s|[。！？；：]", r"[,–—]\s|[，、]", r"\s", r"\X")
+]
 # These two keep the time linear in a very long line: characters, and candidate places.
 _NEAR_THE_MIDDLE, _MOST_CANDIDATES = 500, 50
+# A speaker's name, or a word such as `Note`, before a sentence.
+_LABEL = regex.compile(
+    r"((?:\p{Lu}[\w.\-]{0,30} ){0,2}\p{Lu}[\w\-]{0,30}) ?: +(?=[\p{Lu}\p{Pi}„\"])"
+)
 
 
 @dataclass(frozen=True)
@@ -23,59 +31,73 @@ class SegmentOptions:
     """How a text is segmented.
 
     With `as_is`, only glossary terms and the declared `syntax` are protected, and only overlong
-    text is split. A `document`'s text keeps its line breaks; any other comes back as one line.
+    text is split. A `document`'s text keeps its line breaks; any other comes back as one line. The
+    words of an `aligned` text are linked to their source's, as those of any text with markup are.
 
     The segmenter sets the last two itself. If `forced_terms` is not None, exactly those terms of
-    the glossary get slots. `nesting` counts the messages, such as plurals, that the text is within.
+    the glossary get slots. `nesting` counts the messages and brackets that the text is within.
     """
 
     as_is: bool = False
     glossary: Glossary | None = None
     syntax: Syntax = field(default_factory=Syntax)
     document: bool = False
+    aligned: bool = False
     forced_terms: frozenset[str] | None = None
     nesting: int = 0
 
 
 class Block:
-    """A paragraph, list item or cell. Its only layout is the line breaks of wrapped sentences.
+    """A paragraph, list item or cell, without its markup. It may have wrapped sentences.
 
-    `mask` is the text with zeros for each span that stands for a word, and spaces for each tag. So
-    a pattern can look for words and punctuation in it without finding those inside a span.
+    `mask` is the text with zeros for each span. So a pattern can look for words and punctuation in
+    it without finding those inside a span.
     """
 
     def __init__(self, text: str, spans: list[Span], options: SegmentOptions) -> None:
         self.text, self.spans, self.options = text, spans, options
-        self.mask = masked(text, spans, "0")
-        self.index = SpanIndex(spans, self.mask)
+        self.mask = masked(text, spans, "0", "0")
 
-    def sentence_bounds(self, language: str | None) -> list[int]:
-        """The offset at which each sentence starts, and lastly the end of the text."""
-        starts = []
-        if not self.options.as_is:
-            starts = sentence_starts(masked(self.text, self.spans, "X"), language)
-        return sorted({0, *map(self.outside_spans, starts), len(self.text)})
+    def spans_within(self, start: int, end: int) -> list[Span]:
+        first, last = (bisect.bisect_left(self.spans, (at,)) for at in (start, end))
+        return self.spans[first:last]
 
     def outside_spans(self, at: int) -> int:
-        """Move a split so that it is inside no span, and leaves opening tags with their text."""
-        span = self.index.before(at)
-        if span and span.end > at:
-            return span.end
-        while span and span.end == at and span.role != "word" and span.role != "close":
-            if self.text[at : at + 1].isspace():
-                break
-            at, span = span.start, self.index.before(span.start)
-        return at
+        """This offset, or if it is inside a span, that span's end."""
+        index = bisect.bisect_left(self.spans, (at,))
+        return max(at, self.spans[index - 1].end) if index else at
 
-    def split_at_punctuation(self, start: int, end: int) -> int | None:
-        """Where to split text[start:end] in two at a clause, if it has any punctuation."""
-        return self._best_split(start, end, _AT_PUNCTUATION)
+    def sentence_bounds(
+        self, start: int, end: int, language: str | None, known: KnownWords, knows_labels: bool
+    ) -> list[int]:
+        """The offset at which each sentence of text[start:end] starts, and lastly `end`.
+
+        A label in capitals is a sentence of its own. So is any other, unless the model knows them.
+        """
+        mask, starts = self.mask[start:end], [start]
+        if self.options.as_is:
+            return [start, end]
+        if may_hold_sentences(mask):
+            text = for_splitting(self.text, self.spans_within(start, end), start, end)
+            found = sentence_starts(text, language, known)
+            starts += [self.outside_spans(start + at) for at in found]
+        if BLOCK_END in mask:
+            starts += [start + match.start() for match in regex.finditer(BLOCK_END, mask)]
+        for at in list(starts) if ":" in self.text[start:end] else ():
+            label = _LABEL.match(self.text, at, end)
+            if label and (not knows_labels or (label[1].isupper() and not mask.isupper())):
+                starts.append(self.outside_spans(label.end()))
+        return sorted({*starts, end})
+
+    def split_at_a_stop(self, start: int, end: int) -> int | None:
+        """Where text[start:end] has a stop that the splitter took for an abbreviation's."""
+        return self._best_split(start, end, [_AT_A_STOP])
 
     def split_anywhere(self, start: int, end: int) -> int | None:
         """Where to split text[start:end], which is too long. None if it is a single span."""
         if at := self._best_split(start, end, _ANYWHERE):
             return at
-        can_split = end - start > 1 and not self.index.within(start, end)
+        can_split = end - start > 1 and not self.spans_within(start, end)
         return (start + end) // 2 if can_split else None
 
     def _best_split(self, start: int, end: int, patterns: list[regex.Pattern[str]]) -> int | None:

@@ -7,7 +7,9 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
+from nmt.text.brackets import QUOTES
 from nmt.text.casing import Casing
+from nmt.text.numbers import Notation
 from nmt.text.spacing import Spacing
 
 # The kinds of span that are protected only if the corpus copies them, and what users call each.
@@ -41,9 +43,11 @@ class Conventions:
     | rare_endings | final punctuation that is hidden from the model; "" is no punctuation at all |
     | stop         | what the model is shown in place of a rare ending |
     | reduplicates | whether the target language may say any word twice in a row |
-    | doubled      | the words that it says twice in a row, if it doesn't |
     | truecased    | whether the model reads and writes words in their usual case |
     | small_starts | the words that a truecased model writes in lower case at a sentence's start |
+    | quotes       | the target's quotation marks; with None, the source's are kept |
+    | *_notation   | how each side writes numbers; with None, as its language does |
+    | keeps_points | whether a `2.1` with no unit is copied, as a version's number is |
     """
 
     off: frozenset[str] = frozenset()
@@ -54,9 +58,18 @@ class Conventions:
     rare_endings: frozenset[str] = frozenset()
     stop: str = ""
     reduplicates: bool = False
-    doubled: frozenset[str] = frozenset()
     truecased: bool = False
     small_starts: frozenset[str] = frozenset()
+    quotes: tuple[str, str] | None = None
+    source_notation: Notation | None = None
+    target_notation: Notation | None = None
+    keeps_points: bool = False
+
+    def __post_init__(self) -> None:
+        if self.quotes and not all(
+            len(x.strip()) == 1 and x.strip() in QUOTES for x in self.quotes
+        ):
+            raise ValueError("it has an unknown quotation mark")
 
     def without(self, heuristic: str) -> Self:
         return replace(self, off=self.off | {heuristic})
@@ -85,9 +98,12 @@ class Conventions:
             rare_endings=words("rare_endings"),
             stop=str(values["stop"]),
             reduplicates=bool(values["reduplicates"]),
-            doubled=words("doubled"),
             truecased=bool(values["truecased"]),
             small_starts=words("small_starts"),
+            quotes=values["quotes"] and (str(values["quotes"][0]), str(values["quotes"][1])),
+            source_notation=values["source_notation"] and Notation(**values["source_notation"]),
+            target_notation=values["target_notation"] and Notation(**values["target_notation"]),
+            keeps_points=bool(values["keeps_points"]),
         )
 
     def __str__(self) -> str:
@@ -106,6 +122,8 @@ class Conventions:
                 facts.append(f"the {side} has İ and ı")
         if marks := " ".join({**self.spacing.before, **self.spacing.after}):
             facts.append(f"the target has no-break spaces at {marks}")
+        if notation := self.target_notation:
+            facts.append(f"the target writes 1{notation.group}200{notation.decimal}5")
         if self.truecased:
             facts.append("many capitals are only those of labels and titles")
         if self.reduplicates:

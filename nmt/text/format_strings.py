@@ -25,6 +25,7 @@ LIKELY = rf"""
     | (?<!\d) (?P<ordered> %{_CONVERSION} (?:(?<=[sd])|(?![A-Za-z])) )
     | (?<!\d) (?: (?:%L?\d+%?)+ | %[A-Za-z](?!\w) )
     | &\#?\w{{1,30}}; | \\[ntrN]
+    | \[X\d{{1,6}}X\]     # Weblate sends this in place of a placeholder.
 """
 
 _DECLARED = rf"(?:[-+#0 'I,(]|(?<=')\D(?=\d))*+{_SIZE}(?:<PRI\w+>|{_LENGTH}[A-Za-z@])"

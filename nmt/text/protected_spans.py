@@ -92,6 +92,7 @@ _MAY_HOLD_SPANS = regex.compile(r"""[^\p{L}\p{M} .,!?;'"()\-]|\.\p{L}""")
 # The letters in %dx%d and %dkm are no words.
 _NUMERIC, _SUFFIX = regex.compile(r"%.*[diuf]"), regex.compile(r"[a-z]{1,3}(?!\p{L})")
 _SENTENCE_END = regex.compile(r"(?:^|[.!?:])\W*$", regex.REVERSE)
+_ABBREVIATED = regex.compile(r"(?<=(?<!\w)\p{Ll}\. ?)\p{L}\.")  # The B of z. B. is no name.
 _ROLES: dict[str | None, Role] = {"mark": "mark", "open": "open", "close": "close"}
 
 
@@ -179,7 +180,7 @@ class SpanFinder:
             rest = masked(text, spans, " ")
         if "name" in self._conventions.off or self._known.has_all_capitalised(rest):
             return spans
-        return sorted([*spans, *self._names(text, rest)])
+        return sorted([*spans, *self._names(text, rest, masked(text, spans, _TAKEN, _TAKEN))])
 
     def _copied_kinds(self, text: str, rest: str) -> Iterator[Span]:
         """Numbers, addresses and other kinds of KINDS. `rest` is the text with syntax masked."""
@@ -201,16 +202,19 @@ class SpanFinder:
             if self._known.usual_form(match[0]) in (None, match[0]):
                 yield Span(match.start(), match.end(), match[0], "foreign")
 
-    def _names(self, text: str, rest: str) -> Iterator[Span]:
-        """Capitalised words that the model lacks. Neighbours, as in Akira Tanaka, are one."""
+    def _names(self, text: str, rest: str, taken: str) -> Iterator[Span]:
+        """Capitalised words that the model lacks. Neighbours, as in Akira Tanaka, are one.
+
+        `rest` has spaces in place of the spans found so far, and `taken` has another character.
+        """
         name, known, all_capitals = None, self._known, rest.isupper()
         for match in self._capitalised.finditer(rest):
-            if known.usual_form(match[0]):
-                continue
             start, end = match.span()
+            if known.usual_form(match[0]) or _ABBREVIATED.match(text, start):
+                continue
             first = _SENTENCE_END.search(text, max(0, start - 8), start) is not None
             if known.is_name(match[0], first or all_capitals):
-                if name and text[name.end : start] in (" ", "-", "'", "’"):
+                if name and taken[name.end : start] in (" ", "-", "'", "’"):
                     start = name.start
                 elif name:
                     yield name

@@ -4,48 +4,57 @@ Training uses the same segmenter, so a model meets its input as it learned it. F
 `1. Sie hat 20 <b>Hunde</b>. Wie schön!`:
 
 1. Layout is set aside. `1. ` is copied, and the rest is one block.
-2. The block's protected spans are found: `20`, `<b>` and `</b>`.
-3. The block is split into sentences, and a sentence that is too long into clauses.
-4. A sentence that the memory has is recalled. Any other becomes a segment, with a slot token for
-   each span: `Sie hat ⟨a⟩ ⟨b⟩ Hunde ⟨c⟩.` and `Wie schön!`.
+2. Markup is taken out, and leaves `Sie hat 20 Hunde. Wie schön!`.
+3. The block's protected spans are found: `20`.
+4. The block is split into sentences, and a sentence that is too long into clauses.
+5. A sentence that the memory has is recalled. Any other becomes a segment, with a slot token for
+   each span: `Sie hat ⟨a⟩ Hunde.` and `Wie schön!`.
 """
 
 import itertools
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Protocol
 
 import regex
 
+from nmt.datatypes import Direction
 from nmt.text import layout
 from nmt.text.accelerators import take_accelerator
 from nmt.text.blocks import Block, SegmentOptions
+from nmt.text.brackets import BRACKETS, QUOTES, edge_marks, take_brackets
 from nmt.text.conventions import Conventions
 from nmt.text.format_strings import Syntax
 from nmt.text.known_words import KnownWords
 from nmt.text.line_wrapping import LineBreak
+from nmt.text.marks import Markup
+from nmt.text.markup import BLOCK_END, take_markup
+from nmt.text.numbers import NumberWriter
 from nmt.text.protected_spans import SpanFinder, find_syntax, with_terms
 from nmt.text.segments import (
     Gap,
     Location,
+    Marked,
     Piece,
     Recalled,
+    Replaced,
     Segment,
     SegmentedText,
     Slot,
     TermSentence,
     Unknown,
 )
-from nmt.text.slots import SlotRange
 from nmt.text.source_encoder import SourceEncoder
 from nmt.text.spans import masked
 from nmt.text.subwords import Subwords
-from nmt.text.symbols import MARK_SLOTS, SLOTS, WORD_SLOTS, normalize
+from nmt.text.symbols import WORD_SLOTS, normalize
 
-# Messages, or pairs of tags, that are nested deeper than this are copied.
+# Messages that are nested deeper than this are copied, and brackets are left to the model.
 _MAX_NESTING = 12
 # A text with more characters than this for each subword allowed is split without being encoded.
 _MAX_CHARACTERS_PER_SUBWORD = 40
 _LETTER = regex.compile(r"\p{L}")
+_NO_WORD = regex.compile(r"[\p{Lu}\p{Ll}]{0,2}")
 _LINE_BREAK = regex.compile(r"(?<!\s)[^\S\n]*+\n\s*+")
 
 
@@ -55,20 +64,31 @@ class SentenceMemory(Protocol):
 
 
 class Segmenter:
-    """`max_subwords` is the longest input that the model is given."""
+    """`max_subwords` is the longest input that the model is given.
+
+    The model is not shown `unfamiliar` brackets, nor quotation marks that it cannot read.
+    """
 
     def __init__(
         self,
         subwords: Subwords,
         known: KnownWords,
         conventions: Conventions,
-        language: str | None,
+        direction: Direction,
         max_subwords: int,
+        unfamiliar: str = "",
     ) -> None:
         self.subwords, self.known, self.conventions = subwords, known, conventions
-        self.language, self.max_subwords = language, max_subwords
+        self.direction, self.max_subwords = direction, max_subwords
         self.encoder = SourceEncoder(subwords, known, conventions)
-        self.finder = SpanFinder(conventions, known, self.encoder.readable)
+        self.hidden = {*unfamiliar, *set(BRACKETS + QUOTES) - self.encoder.readable}
+        self.finder = SpanFinder(conventions, known, self.encoder.readable | self.hidden)
+        self.numbers = NumberWriter(
+            direction,
+            conventions.source_notation,
+            conventions.target_notation,
+            conventions.keeps_points,
+        )
 
     def segment(
         self, text: str, options: SegmentOptions, memory: SentenceMemory | None = None
@@ -103,28 +123,70 @@ class Segmenter:
             if memory and (recalled := memory.find_part(body[start:end], options.syntax)):
                 pieces.append(recalled)
             else:
-                block = self._block(body[start:end], options)
-                pieces += _BlockSegmenter(self, block, memory).sentences()
+                pieces += self._segment_block(body[start:end], options, memory)
             at = indent + end
         return list(filter(None, [*pieces, text[at:]]))
+
+    def _segment_block(
+        self, text: str, options: SegmentOptions, memory: SentenceMemory | None
+    ) -> list[Piece]:
+        markup = take_markup(text, options.syntax, only_declared=options.as_is)
+        options = replace(options, aligned=True) if markup.marks else options
+        segmenter = _BlockSegmenter(self, self._block(markup.plain, options), memory, markup)
+        pieces = segmenter.sentences(0, len(markup.plain))
+        if not markup.marks:
+            return pieces
+        return [Marked(text, pieces, markup.without(segmenter.recalled_marks))]
 
     def segment_sentence(
         self, text: str, options: SegmentOptions, memory: SentenceMemory | None = None
     ) -> list[Piece]:
-        """Segment a text that is known to be one sentence."""
+        """Segment a text that is known to be one sentence, and has no markup."""
         return _BlockSegmenter(self, self._block(text, options), memory).sentence(0, len(text))
 
-    def split_further(self, segment: Segment, memory: SentenceMemory | None) -> list[Piece]:
-        """Smaller pieces for a segment that the model failed on. Empty if there are none.
+    def split_at_a_stop(self, segment: Segment, memory: SentenceMemory | None) -> list[Piece]:
+        """Two sentences in place of a segment. Empty if it has no stop inside."""
+        block, start, end = segment.location
+        middle = None if block.options.as_is else block.split_at_a_stop(start, end)
+        return _BlockSegmenter(self, block, memory).parts([start, middle, end]) if middle else []
 
-        A segment with pairs of tags has their content translated apart. Any other is halved.
+    def without_brackets(self, segment: Segment, memory: SentenceMemory | None) -> list[Piece]:
+        """The segment with its brackets and quotation marks as markup. Empty if it has none.
+
+        A quotation stays in its sentence. An aside in brackets is translated by itself.
         """
-        block, start, end, depth = segment.location
-        segmenter = _BlockSegmenter(self, block, memory)
-        if segment.tag_pairs:
-            return segmenter.sentence(start, end, depth, pairs_apart=True)
-        middle = None if block.options.as_is else block.split_at_punctuation(start, end)
-        return segmenter.parts([start, middle, end], depth) if middle else []
+        block, start, end = segment.location
+        text, options = block.text[start:end], block.options
+        plain, marks = take_brackets(text, block.mask[start:end])
+        if not marks or options.as_is or options.nesting >= _MAX_NESTING:
+            return []
+        options, translated = replace(options, aligned=True, nesting=options.nesting + 1), {}
+        for index, mark in enumerate(marks):
+            if mark.partner is not None:
+                translated[index] = [self.quote(mark.text, opens=mark.partner > index)]
+            elif len(mark.text.strip()) > 1:
+                translated[index] = self._aside(mark.text, options, memory)
+        return [Marked(text, self.segment_sentence(plain, options, memory), marks, translated)]
+
+    def quote(self, mark: str, opens: bool) -> Piece:
+        """A quotation mark as the target language has it. A bracket stays as it is."""
+        quotes, is_quote = self.conventions.quotes, mark.strip() not in BRACKETS
+        return Replaced(mark, quotes[not opens]) if quotes and is_quote else mark
+
+    def _aside(
+        self, text: str, options: SegmentOptions, memory: SentenceMemory | None
+    ) -> list[Piece]:
+        """A capital begins no sentence there, if the source has none or gives one to every noun."""
+        inner = text.strip()[1:-1].strip()
+        if _NO_WORD.fullmatch(inner):  # As in (a) and (s).
+            return [text]
+        pieces = self.segment_sentence(text, options, memory)
+        is_small = inner[0].islower() or (self.known.capital_nouns and inner[-1].isalnum())
+        for index, piece in enumerate(pieces):
+            if isinstance(piece, Segment) and is_small and piece.case != "upper":
+                pieces[index] = replace(piece, case="small")
+                break
+        return pieces
 
     def force_terms(
         self, sentence: TermSentence, terms: set[str], memory: SentenceMemory | None
@@ -149,17 +211,29 @@ class Segmenter:
 
 
 class _BlockSegmenter:
-    """Segments ranges of one block. `depth` counts the pairs of tags that a range is within."""
+    """Segments ranges of one block. `depth` counts the brackets that a range is within.
 
-    def __init__(self, segmenter: Segmenter, block: Block, memory: SentenceMemory | None) -> None:
-        self._segmenter, self._block, self._memory = segmenter, block, memory
-        self._text, self._options, self._index = block.text, block.options, block.index
+    `recalled_marks` collects those of the `markup` that are within approved translations.
+    """
 
-    def sentences(self) -> list[Piece]:
-        bounds = self._block.sentence_bounds(self._segmenter.language)
-        if len(bounds) == 2 and self._text == self._text.strip():
-            return self.sentence(0, len(self._text))
-        return self.parts(bounds)
+    def __init__(
+        self,
+        segmenter: Segmenter,
+        block: Block,
+        memory: SentenceMemory | None,
+        markup: Markup = Markup(""),
+    ) -> None:
+        self._segmenter, self._block, self._memory, self._markup = segmenter, block, memory, markup
+        self._text, self._options = block.text, block.options
+        self.recalled_marks: list[range] = []
+
+    def sentences(self, start: int, end: int, depth: int = 0) -> list[Piece]:
+        segmenter = self._segmenter
+        knows_labels = ":" not in segmenter.conventions.rare_endings
+        bounds = self._block.sentence_bounds(
+            start, end, segmenter.direction.source, segmenter.known, knows_labels
+        )
+        return self.sentence(start, end, depth) if len(bounds) == 2 else self.parts(bounds, depth)
 
     def parts(self, bounds: list[int], depth: int = 0) -> list[Piece]:
         """Segment the text between each two offsets, and put a gap between neighbours."""
@@ -171,57 +245,79 @@ class _BlockSegmenter:
                 continue
             start, end = end - len(part.lstrip()), start + len(part.rstrip())
             gap = self._text[at:start]
-            pieces.append(Gap() if pieces and "\n" not in gap else gap)
+            pieces.append(Gap(gap) if pieces and "\n" not in gap and BLOCK_END not in gap else gap)
             pieces += self.sentence(start, end, depth)
             at = end
         return [*pieces, self._text[at : bounds[-1]]]
 
-    def sentence(
-        self, start: int, end: int, depth: int = 0, pairs_apart: bool = False
-    ) -> list[Piece]:
-        """One segment, or several if the text is too long. Tags at its edges stay outside it.
-
-        With `pairs_apart`, each pair of tags is one slot, whose content is a segment of its own.
-        """
+    def sentence(self, start: int, end: int, depth: int = 0) -> list[Piece]:
+        """One segment, or several if the text is too long. Its edges stay outside."""
         block, mask = self._block, self._block.mask[start:end]
         if not mask.strip():
             return self._copy(start, end)
         first, last = end - len(mask.lstrip()), start + len(mask.rstrip())
+        whole = (first, last)
         marker = None if self._options.as_is else layout.MARKER.match(self._text, first, last)
         if marker and _LETTER.search(block.mask, marker.end(), last):
             first = block.outside_spans(marker.end())
-        first, last = self._index.with_whole_pairs(first, last, start, end)
-        if self._memory:
-            for a, b in dict.fromkeys([(start, end), (first, last)]):
-                if recalled := self._memory.find_part(self._text[a:b], self._options.syntax):
-                    return [*self._copy(start, a), recalled, *self._copy(b, end)]
+        for a, b in dict.fromkeys([whole, (first, last)]) if self._memory else ():
+            if recalled := self._recall(a, b):
+                return [*self._copy(start, a), recalled, *self._copy(b, end)]
         if not (self._options.as_is or _LETTER.search(mask)):
             return self._copy(start, end)
-        if sentence := self._term_sentence(first, last):
-            return [*self._copy(start, first), sentence, *self._copy(last, end)]
+        pieces = self._enclosed(first, last, depth) or self._segments(first, last, depth)
+        return [*filter(None, [self._text[start:first]]), *pieces, *self._copy(last, end)]
 
+    def _recall(self, start: int, end: int) -> Recalled | None:
+        """The approved translation of a sentence with its markup, or else of the plain one."""
+        assert self._memory
+        for text, marks in self._markup.versions(start, end):
+            if recalled := self._memory.find_part(text, self._options.syntax):
+                self.recalled_marks.append(marks)
+                return recalled
+        return self._memory.find_part(self._text[start:end], self._options.syntax)
+
+    def _enclosed(self, start: int, end: int, depth: int) -> list[Piece]:
+        """Brackets or quotation marks around whole sentences are not shown to the model."""
+        if self._options.as_is or depth >= _MAX_NESTING:
+            return []
+        before, after = edge_marks(self._block.mask[start:end])
+        if not before and not after:
+            return []
+        quote, first, last = self._segmenter.quote, start + before, end - after
+        opening = [quote(self._text[start:first], opens=True)] if before else []
+        closing = [quote(self._text[last:end], opens=False)] if after else []
+        return [*opening, *self.sentences(first, last, depth + 1), *closing]
+
+    def _segments(self, start: int, end: int, depth: int) -> list[Piece]:
+        if sentence := self._term_sentence(start, end):
+            return [sentence]
         segment, limit = None, self._segmenter.max_subwords
-        if last - first <= _MAX_CHARACTERS_PER_SUBWORD * limit:
-            segment = self._segment(first, last, depth, pairs_apart)
-            segment = segment or self._segment(first, last, depth, pairs_apart=True)
+        if end - start <= _MAX_CHARACTERS_PER_SUBWORD * limit:
+            segment = self._segment(start, end)
         too_long = segment is None or len(segment.ids) > limit
-        if too_long and (middle := block.split_anywhere(first, last)):
+        if too_long and (middle := self._block.split_anywhere(start, end)):
             return self.parts([start, middle, end], depth)
-        if segment is None:
-            return self._copy(start, end)
-        return [*self._copy(start, first), segment, *self._copy(last, end)]
+        if segment and not self._segmenter.hidden.isdisjoint(segment.source):
+            return self._segmenter.without_brackets(segment, self._memory) or [segment]
+        return [segment] if segment else self._copy(start, end)
 
     def _copy(self, start: int, end: int) -> list[Piece]:
-        """Pieces that copy the text, except that terms and a message's branches are translated."""
+        """Pieces that copy the text, but for terms, numbers' notation and a message's branches."""
         pieces: list[Piece] = []
         if start == end:
             return pieces
-        for span in self._index.within(start, end):
+        for span in self._block.spans_within(start, end):
+            source, piece = self._text[span.start : span.end], None
             if span.kind == "term":
-                pieces += [self._text[start : span.start], span.text]
+                piece = Replaced(source, span.text)
+            elif span.kind in ("number", "unit", "code"):
+                piece = Replaced(source, self._segmenter.numbers.write(self._text, span))
+            if span.kind in ("name", "foreign") and _LETTER.search(source):
+                pieces += [self._text[start : span.start], Unknown(source)]
                 start = span.end
-            elif span.kind in ("name", "foreign") and _LETTER.search(span.text):
-                pieces += [self._text[start : span.start], Unknown(span.text)]
+            elif piece:
+                pieces += [self._text[start : span.start], piece]
                 start = span.end
             elif span.branches and self._options.nesting < _MAX_NESTING:
                 syntax, nesting = self._options.syntax.also(span.kind), self._options.nesting + 1
@@ -231,37 +327,52 @@ class _BlockSegmenter:
                     pieces.append(self._text[start:first])
                     pieces += self._segmenter.segment_blocks(branch, options, self._memory)
                     start = last
-        return [*pieces, self._text[start:end]]
+        return list(filter(None, [*pieces, self._text[start:end]]))
 
     def _term_sentence(self, start: int, end: int) -> TermSentence | None:
         """If the sentence has glossary terms, it is first segmented with no slots for them."""
         if not self._options.glossary or self._options.forced_terms is not None:
             return None
-        terms = [span.text for span in self._index.within(start, end) if span.kind == "term"]
+        terms = [span.text for span in self._block.spans_within(start, end) if span.kind == "term"]
         if not terms:
             return None
         sentence = TermSentence(self._text[start:end], terms, self._options, [])
         return self._segmenter.force_terms(sentence, set(), self._memory)
 
-    def _segment(self, start: int, end: int, depth: int, pairs_apart: bool) -> Segment | None:
+    def _segment(self, start: int, end: int) -> Segment | None:
         """The text as one segment. None if it needs more slots than the model has."""
         body_end, ending = self._rare_ending(start, end)
-        slotted = self._with_slots(start, body_end, depth, pairs_apart)
-        if not slotted:
+        ranges = list(itertools.islice(self._slot_ranges(start, body_end), len(WORD_SLOTS) + 1))
+        if len(ranges) > len(WORD_SLOTS):
             return None
-        text, slots = slotted
-        text = self._options.syntax.unescape(text)
-        source = " ".join(text.split()) + (
-            "" if ending is None else self._segmenter.conventions.stop
-        )
+        slots, parts, at = {}, [], start
+        for token, (first, last, ordered) in zip(WORD_SLOTS, ranges, strict=False):
+            slots[token] = Slot(self._copy(first, last), first - start, last - start, ordered)
+            parts += [self._text[at:first], token]
+            at = last
+        text = self._options.syntax.unescape("".join([*parts, self._text[at:body_end]]))
+        source = " ".join(text.split())
+        source += "" if ending is None else self._segmenter.conventions.stop
         if self._options.as_is:
             ids, case = self._segmenter.subwords.encode(source), None
         else:
             ids, case = self._segmenter.encoder.encode_with_case(source)
         line_breaks = _LINE_BREAK.finditer(text) if "\n" in text else ()
         breaks = [LineBreak(match.start() / len(text), match[0]) for match in line_breaks]
-        location = Location(self._block, start, end, depth)
-        return Segment(source, ids, location, slots, case, ending, breaks)
+        return Segment(source, ids, Location(self._block, start, end), slots, case, ending, breaks)
+
+    def _slot_ranges(self, start: int, end: int) -> Iterator[tuple[int, int, bool]]:
+        """Each slot's start and end, and whether it is ordered. Spans that touch share one."""
+        last = None
+        for span in self._block.spans_within(start, end) if self._block.spans else ():
+            if last and last[1] == span.start:
+                last = (last[0], span.end, last[2] or span.ordered)
+                continue
+            if last:
+                yield last
+            last = (span.start, span.end, span.ordered)
+        if last:
+            yield last
 
     def _rare_ending(self, start: int, end: int) -> tuple[int, str | None]:
         """Take off final punctuation that the corpus hardly had, such as the colon of a label.
@@ -271,58 +382,8 @@ class _BlockSegmenter:
         rare = self._segmenter.conventions.rare_endings
         if self._options.as_is or not rare:
             return end, None
-        match, span = layout.ENDING.search(self._text, start, end), self._index.before(end)
-        if match and not (span and span.start < match.start() < span.end):
+        match = layout.ENDING.search(self._text, start, end)
+        if match and self._block.outside_spans(match.start()) == match.start():
             return (match.start(), match[1]) if match[1][-1] in rare else (end, None)
         ends_in_a_word = self._block.mask[start:end].rstrip()[-1].isalnum()
         return end, "" if ends_in_a_word and "" in rare else None
-
-    def _with_slots(
-        self, start: int, end: int, depth: int, pairs_apart: bool
-    ) -> tuple[str, dict[str, Slot]] | None:
-        """The text with slot tokens in place of its spans. None if there are too few tokens."""
-        if not self._block.spans:
-            return self._text[start:end], {}
-        every_range = self._index.slot_ranges(start, end, pairs_apart)
-        ranges = list(itertools.islice(every_range, len(SLOTS) + 1))
-        unused = {True: iter(MARK_SLOTS), False: iter(WORD_SLOTS)}
-        tokens = {slot.start: next(unused[slot.is_mark], "") for slot in ranges}
-        if "" in tokens.values():
-            return None
-        slots, parts, at = {}, [], start
-        for slot in ranges:
-            token = tokens[slot.start]
-            slots[token] = self._slot(slot, tokens, depth)
-            if slot.is_mark:
-                touches_word = self._text[slot.end : slot.end + 1].isalnum()
-                token = f" {token} " if touches_word else f" {token}"
-            parts += [self._text[at : slot.start], token]
-            at = slot.end
-        return "".join([*parts, self._text[at:end]]), slots
-
-    def _slot(self, slot: SlotRange, tokens: dict[int, str], depth: int) -> Slot:
-        """`tokens` has each slot's token, by the offset at which the slot starts."""
-        before, after = self._text[slot.start - 1 : slot.start], self._text[slot.end : slot.end + 1]
-        opens = slot.partner is not None and slot.partner > slot.start
-        pieces = self._tag_pair(slot, depth) if slot.content else self._copy(slot.start, slot.end)
-        space_before = before.isspace() or (opens and not before.isalnum())
-        space_after = after.isspace() or (not space_before and not after.isalnum())
-        closed_by = tokens[slot.partner] if opens and slot.partner else None
-        return Slot(pieces, slot.ordered, space_before, space_after, closed_by)
-
-    def _tag_pair(self, slot: SlotRange, depth: int) -> list[Piece]:
-        """Two tags, and between them their content as segments of its own."""
-        assert slot.content
-        first, last = slot.content
-        too_deep = depth >= _MAX_NESTING
-        inner = self._copy(first, last) if too_deep else self.parts([first, last], depth + 1)
-        follows_words = _LETTER.search(self._block.mask, max(0, first - 200), first)
-        if self._segmenter.known.capital_nouns and follows_words:
-            # As in German: a first capital here is a noun's, and does not begin a sentence.
-            inner = [
-                replace(piece, case="small")
-                if isinstance(piece, Segment) and piece.case != "upper"
-                else piece
-                for piece in inner
-            ]
-        return [*self._copy(slot.start, first), *inner, *self._copy(last, slot.end)]

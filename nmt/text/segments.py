@@ -1,7 +1,8 @@
 """What the segmenter makes of a text: a list of pieces, of which some go to the model.
 
 `1. Er hat 20 Hunde. Gut!` becomes the string `1. `, a segment `Er hat ⟨a⟩ Hunde.` whose slot ⟨a⟩
-holds `20`, a gap, and a segment `Gut!`. All of these are plain values.
+holds `20`, a gap, and a segment `Gut!`. All of these are plain values, and the pieces' sources add
+up to the text.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,13 +12,23 @@ from typing import Literal, NamedTuple
 from nmt.text.accelerators import Accelerator
 from nmt.text.blocks import Block, SegmentOptions
 from nmt.text.line_wrapping import LineBreak
+from nmt.text.marks import Mark
 
 # What is done to the model's output: all capitals, or a capital or a small first letter.
 Case = Literal["upper", "capital", "small"]
 
 
-class Gap:
+class Gap(NamedTuple):
     """The space between two sentences, which is written as the target language writes it."""
+
+    source: str
+
+
+class Replaced(NamedTuple):
+    """What we write without the model: a term, a number in another notation, a quotation mark."""
+
+    source: str
+    text: str
 
 
 class Unknown(str):
@@ -27,32 +38,29 @@ class Unknown(str):
 class Recalled(NamedTuple):
     """An approved translation, from the memory."""
 
+    source: str
     text: str
     confidence: float
 
 
-@dataclass(frozen=True)
-class Slot:
-    """What a slot token stands for.
+class Slot(NamedTuple):
+    """What a slot token stands for, and where that is in its segment's text.
 
-    An `ordered` slot keeps its order among other such, as %s must. `space_before` and `space_after`
-    say which side of a tag had a space. The opening tag of a pair names the slot it is `closed_by`.
+    An `ordered` slot keeps its order among other such, as %s must.
     """
 
     pieces: list["Piece"]
+    start: int
+    end: int
     ordered: bool
-    space_before: bool
-    space_after: bool
-    closed_by: str | None = None
 
 
 class Location(NamedTuple):
-    """A segment was made from block.text[start:end], within `depth` pairs of tags."""
+    """A segment was made from block.text[start:end]."""
 
     block: Block
     start: int
     end: int
-    depth: int
 
 
 @dataclass(eq=False, slots=True)
@@ -72,11 +80,6 @@ class Segment:
     ending: str | None = None
     breaks: Sequence[LineBreak] = ()
 
-    @property
-    def tag_pairs(self) -> list[tuple[str, str]]:
-        """The opening and the closing slot token of each pair of tags."""
-        return [(token, slot.closed_by) for token, slot in self.slots.items() if slot.closed_by]
-
 
 @dataclass(frozen=True, eq=False)
 class TermSentence:
@@ -93,8 +96,20 @@ class TermSentence:
     forced: frozenset[str] = frozenset()
 
 
+class Marked(NamedTuple):
+    """A `source` with markup: the `pieces` of its plain text, and the marks to put among them.
+
+    A mark is copied, unless it has pieces in `translated`, as an aside in brackets does.
+    """
+
+    source: str
+    pieces: list["Piece"]
+    marks: Sequence[Mark]
+    translated: Mapping[int, list["Piece"]] = {}
+
+
 # A string is copied to the output as it is.
-Piece = str | Gap | Recalled | TermSentence | Segment
+Piece = str | Gap | Replaced | Recalled | Marked | TermSentence | Segment
 
 # The pieces that take the place of one that was segmented again.
 Replacements = Mapping[Segment | TermSentence, list[Piece]]
@@ -107,6 +122,15 @@ class SegmentedText(NamedTuple):
     accelerator: Accelerator | None = None
 
 
+def source_of(piece: Piece) -> str:
+    if isinstance(piece, Segment):
+        block, start, end = piece.location
+        return block.text[start:end]
+    if isinstance(piece, TermSentence):
+        return piece.text
+    return piece if isinstance(piece, str) else piece.source
+
+
 def walk(pieces: Sequence[Piece], replacements: Replacements | None = None) -> Iterator[Piece]:
     """Each piece, and then those within it, such as the branches of a plural in a slot."""
     for piece in pieces:
@@ -116,6 +140,9 @@ def walk(pieces: Sequence[Piece], replacements: Replacements | None = None) -> I
         yield piece
         if isinstance(piece, TermSentence):
             yield from walk(piece.pieces, replacements)
+        elif isinstance(piece, Marked):
+            for inner in (piece.pieces, *piece.translated.values()):
+                yield from walk(inner, replacements)
         elif isinstance(piece, Segment):
             for slot in piece.slots.values():
                 yield from walk(slot.pieces, replacements)

@@ -153,6 +153,25 @@ class Subwords:
         spellings[PAD] = spellings[UNK] = spellings[BOS] = spellings[EOS] = b""
         return spellings
 
+    @cached_property
+    def widths(self) -> list[int]:
+        """How many characters each id spells, spaces aside. Of several bytes, the first counts."""
+        widths = [len(spelling.decode(errors="ignore").strip()) for spelling in self._spellings]
+        widths[FIRST_BYTE + 0xC0 : FIRST_PIECE] = [1] * 0x40
+        return widths
+
+    @cached_property
+    def lengths(self) -> list[int]:
+        """As `widths`, with the space before a word."""
+        return [
+            x + piece.startswith(SPACE) for x, piece in zip(self.widths, self.pieces, strict=True)
+        ]
+
+    def ids_with(self, characters: str) -> list[int]:
+        """The ids that spell any of these characters."""
+        pattern = re.compile(b"|".join(re.escape(x.encode()) for x in characters))
+        return list(itertools.compress(itertools.count(), map(pattern.search, self._spellings)))
+
     def encode(self, text: str) -> list[int]:
         """The ids of a text that `normalize` has been applied to."""
         words = [text] if SPACE in text else text.split(" ")

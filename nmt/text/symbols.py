@@ -4,9 +4,8 @@ import re
 import unicodedata
 
 # The characters of the slot tokens in nmt/tokens.py. Unicode sets them aside for internal use.
-WORD_SLOTS = "".join(map(chr, range(0xFDD0, 0xFDD8)))
-MARK_SLOTS = "".join(map(chr, range(0xFDD8, 0xFDDE)))
-SLOTS = WORD_SLOTS + MARK_SLOTS
+SLOTS = "".join(map(chr, range(0xFDD0, 0xFDDE)))
+WORD_SLOTS = SLOTS[:8]
 
 # Documents pass their inline codes to the translator as characters of the private-use planes: marks
 # that stand alone, marks that open a pair, marks that close the last one opened, and words.

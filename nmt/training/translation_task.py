@@ -10,7 +10,7 @@ from torch import Tensor
 
 from nmt.config import TrainingConfig
 from nmt.corpus.augmentation import SubwordDropout
-from nmt.corpus.mixture import Examples, Mixture, copies, epoch_tokens
+from nmt.corpus.mixture import ALSO_ALONE, Examples, Mixture, copies, epoch_tokens
 from nmt.datatypes import Sentences
 from nmt.models.seq2seq import Seq2Seq
 from nmt.store.translation_model import ModelDefinition
@@ -74,8 +74,8 @@ class TranslationTask:
         shown = zip(definition.profiles, copies(examples), strict=True)
         self.counts = np.sum([x.counts * times for x, times in shown], 0).astype(np.int64)
         self.counts += sum(text.reverse.counts for text in texts if text.reverse_examples)
-        self._real = Mixture(examples, config.batch_tokens, seed)
-        self._tokens = epoch_tokens(examples)
+        self._real = Mixture(examples, config.batch_tokens, seed, config.join_rate)
+        self._tokens = epoch_tokens(examples) * (1 + ALSO_ALONE * config.join_rate)
         self._back_translation = BackTranslation(
             texts,
             definition.subwords,

@@ -11,10 +11,9 @@ from statistics import fmean, geometric_mean
 import torch
 
 from nmt.datatypes import Message, Pair
-from nmt.inference import evaluation
+from nmt.inference.evaluation import EncodedPairs, likelihood
 from nmt.inference.runtime import Runtime, build_pipeline, search_rules
 from nmt.machine import Machine
-from nmt.metrics.perplexity import Likelihood
 from nmt.metrics.scores import bleu, chrf, tokenizer_for
 from nmt.models.networks import TranslationNetwork
 from nmt.models.seq2seq import Seq2Seq
@@ -41,7 +40,9 @@ def current_search(
         weights = {name: weight.numpy() for name, weight in model.state_dict().items()}
         now = TranslationModel(definition.config, definition.subwords, definition.profiles, weights)
         search = Runtime(now, Machine("cpu", torch.get_num_threads())).compiled_search(profile)
-    return search or BeamSearch(network, search_rules(definition.subwords, profile))
+    attention = network.attention if definition.config.attention else None
+    rules = search_rules(definition.subwords, profile)
+    return search or BeamSearch(network, rules, attention=attention)
 
 
 class Validator:
@@ -51,6 +52,7 @@ class Validator:
         self, definition: ModelDefinition, sets: Sequence[list[Pair]], keeps_last: bool
     ) -> None:
         self._definition, self._keeps_last = definition, keeps_last
+        self._encoded: dict[DirectionProfile, EncodedPairs] = {}
         if keeps_last:
             sets = [pairs[:_PAIRS_IF_ONLY_SHOWN] for pairs in sets]
         elif len(sets) > 1:
@@ -79,18 +81,15 @@ class Validator:
     ) -> tuple[dict[str, float], list[str]]:
         """One direction's scores, and its translations."""
         subwords, tokenized = self._definition.subwords, profile.statistics.tokenized
-        source_ids = evaluation.encode(sources, subwords, profile.tags)
-        target_ids = evaluation.encode(targets, subwords)
-        log_prob = TranslationNetwork(model).log_probs(source_ids, target_ids).sum()
-        likelihood = Likelihood.of(log_prob, target_ids.lengths.sum() + len(targets), targets)
-
-        pipeline = build_pipeline(
-            subwords, profile, current_search(model, self._definition, profile)
-        )
+        search = current_search(model, self._definition, profile)
+        pipeline = build_pipeline(subwords, profile, search)
+        if profile not in self._encoded:
+            self._encoded[profile] = EncodedPairs.of(pipeline.segmenter, profile, sources, targets)
+        pair_scores = self._encoded[profile].scores(TranslationNetwork(model))
         found = pipeline.translate(
             list(map(Message, sources)), 1, 1, SegmentOptions(tokenized), None
         )
         outputs = [best.text for best, *_ in found]
         tokenize = tokenizer_for(profile.direction.target, targets, tokenized)
         scores = {"bleu": bleu(outputs, targets, tokenize), "chrf": chrf(outputs, targets)}
-        return {"perplexity": likelihood.perplexity} | scores, outputs
+        return {"perplexity": likelihood(pair_scores, targets).perplexity} | scores, outputs

@@ -7,22 +7,19 @@ import random
 import re
 
 import pytest
-from helpers import echo, run_pipeline
+from helpers import echoing, run_pipeline
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import nmt
 from nmt.corpus.convention_learning import learn_from
 from nmt.corpus.examples import ExampleMaker
+from nmt.corpus.pair_encoding import slot_text
 from nmt.inference import runtime
-from nmt.pipeline.checks import Checker
-from nmt.pipeline.stages import Pipeline
 from nmt.text.blocks import SegmentOptions
 from nmt.text.conventions import Conventions
 from nmt.text.layout import visible
-from nmt.text.segmenter import Segmenter
 from nmt.text.segments import segments_in
-from nmt.text.subwords import Subwords
 from nmt.text.symbols import normalize
 from nmt.tokens import FIRST_BYTE, FIRST_SLOT
 
@@ -54,6 +51,7 @@ SCRIPTS = {
 ENGLISH = ("ba de fi go hu", " ", ".", True)
 SHIFTED = str.maketrans("abcdefgh", "klmnopqr")
 SPANS = ["%(n)s", "{0}", "1984", "<br/>", "https://example.org/a?b=1", "3,50 €", "🙂"]
+MARKS = ("<br/>", "🙂")
 
 
 def sentence(script, words):
@@ -76,10 +74,7 @@ def learned(name):
     rng = random.Random(name)
     drawn = [random_words(rng) for _ in range(400)]
     pairs = [(sentence(SCRIPTS[name], words), sentence(ENGLISH, words)) for words in drawn]
-    subwords = Subwords.learn(list(itertools.chain(*pairs)), 400)
-    known, conventions = learn_from(pairs, subwords.alphabet)
-    segmenter = Segmenter(subwords, known, conventions, None, 200)
-    return Pipeline(segmenter, echo, Checker(subwords, conventions, None, 1.0))
+    return echoing(pairs)
 
 
 @pytest.mark.parametrize("name", SCRIPTS)
@@ -96,9 +91,9 @@ def test_every_word_reaches_the_model_and_nothing_else_does(name, seed, spans, m
     source, target = sentence(SCRIPTS[name], words), sentence(ENGLISH, words)
     segmenter = pipeline.segmenter
     (segment,) = segments_in(segmenter.segment(marker + source, SegmentOptions()).pieces)
-    protected = ["".join(slot.pieces) for slot in segment.slots.values()]
-    assert protected == [word for word in words if word in SPANS]
-    ((given, wanted),) = ExampleMaker(segmenter, None, 1, 0, 0).examples(visible(source), target)
+    protected = list(map(slot_text, segment.slots.values()))
+    assert protected == [word for word in words if word in SPANS and word not in MARKS]
+    ((given, wanted),) = ExampleMaker(segmenter, 1, 0, 0).examples(visible(source), target)
     assert given == segment.ids
     assert [x for x in given if FIRST_SLOT <= x < FIRST_BYTE] == [
         x for x in wanted if x < FIRST_BYTE
@@ -232,13 +227,12 @@ def test_a_corpus_of_labels_is_truecased():
         (" ".join(label).capitalize(), " ".join(x.translate(SHIFTED) for x in label).capitalize())
         for label in drawn
     ]
-    subwords = Subwords.learn(list(itertools.chain(*pairs)), 400)
-    known, conventions = learn_from(pairs, subwords.alphabet)
-    segmenter = Segmenter(subwords, known, conventions, None, 200)
+    pipeline = echoing(pairs)
+    segmenter = pipeline.segmenter
+    subwords, conventions = segmenter.subwords, segmenter.conventions
     source, target = pairs[0]
-    ((given, wanted),) = ExampleMaker(segmenter, None, 1, 0, 0).examples(source, target)
+    ((given, wanted),) = ExampleMaker(segmenter, 1, 0, 0).examples(source, target)
     assert (subwords.decode(given), subwords.decode(wanted)) == (source.lower(), target.lower())
-    pipeline = Pipeline(segmenter, echo, Checker(subwords, conventions, None, 1.0))
     assert run_pipeline(pipeline, [source.title(), source.lower()]) == [source, source.lower()]
     assert Conventions.of(json.loads(json.dumps(conventions.as_dict()))) == conventions
     assert not learn_from(pairs, subwords.alphabet, as_is=True)[1].truecased

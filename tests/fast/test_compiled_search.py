@@ -32,6 +32,7 @@ def test_it_equals_the_plain_search_under_every_switch(unrounded, cell):
     "check",
     [
         checks.check_rules,
+        checks.check_costs,
         checks.check_ensemble,
         checks.check_fusion_with_networks,
         checks.check_fusion_with_ngrams,

@@ -4,12 +4,19 @@ import re
 
 import polib
 import pytest
-from helpers import CASES, check_with_gettext, echo, scrambler, translate_bytes, with_search
+from helpers import (
+    CASES,
+    check_with_gettext,
+    echo,
+    hypothesis_of,
+    scrambler,
+    translate_bytes,
+    with_search,
+)
 from lxml import etree
 
 from nmt.inference.decode_options import DecodeOptions
 from nmt.inference.file_content import FileOptions
-from nmt.search.rules import Hypothesis
 from nmt.text.blocks import SegmentOptions
 from nmt.text.format_strings import Syntax
 
@@ -33,7 +40,7 @@ def shouting(translator):
     """What reaches the model comes back in capitals, so what stays as it is did not reach it."""
     subwords = translator.engine().subwords
 
-    def search(sources, beam, nbest):
+    def search(sources, beam, nbest, *_):
         return echo([subwords.encode(subwords.decode(x).upper()) for x in sources], beam, nbest)
 
     return with_search(translator, search)
@@ -65,7 +72,7 @@ def test_every_directive_of_the_declared_format_is_kept_as_it_is(shouting):
 
 def test_a_java_message_doubles_its_apostrophes(translator):
     ids = translator.engine().subwords.encode("the dog's \ufdd0")
-    model = with_search(translator, lambda sources, *_: [[Hypothesis(ids, -1.0)]] * len(sources))
+    model = with_search(translator, lambda sources, *_: [[hypothesis_of(ids, -1.0)]] * len(sources))
     assert one(model, "der Hund {0}", "java-format") == "the dog''s {0}"
     assert one(model, "der Hund {0}") == "the dog's {0}"
 

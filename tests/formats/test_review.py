@@ -27,7 +27,7 @@ def test_po_comments():
     assert all(entry.fuzzy for entry in entries)
     assert [entry.tcomment for entry in entries] == [
         "Mine\nnmt: memory",
-        "nmt: memory, with other numbers or placeholders",
+        "nmt: memory, with other numbers, placeholders or tags",
         'nmt: model, confidence 0.49, check\nnmt: nearest approved, 80%: "<x> \\" = "&y #, z"',
         "",
     ]

@@ -103,3 +103,12 @@ def test_decomposed_references_are_composed_under_another_signature(translator):
     assert (other.bleu, other.signature) == (clean.bleu, clean.signature + "|refs:nfc")
     assert "NFC" in other.note
     assert "Unicode" not in clean.note
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_attention_tells_equal_words_apart(model, exact):
+    translator = nmt.Translator.load(model, exact=exact)
+    line = "Die Katze hat die <b>Katze</b> gesehen."
+    ((best,),) = translator.nbest([line], 1, alignments=True)
+    assert best.text == "The cat has seen the <b>cat</b>."
+    assert {(1, 1), (4, 5), (5, 3)} <= set(best.alignment)

@@ -52,6 +52,14 @@ SEARCH_FAULTS = {
     "slot's cost": ("search.c", "rules->missing_slot *", "0 *"),
     "slot once": ("search.c", "best[at].pending_slots &= ~slot_bit(rules, token);", ""),
     "loops": ("search.c", "rules->stop_loops && !has_loop(rules, source, length)", "false"),
+    "slots' order": ("search.c", "ordered & (ordered - 1)", "0"),
+    "banned tokens": ("search.c", "i < rules->banned.count", "false"),
+    "results' order": ("search.c", "if (at <= last) demote(job, at - 1);", ";"),
+    "attended order": ("decoder.h", "m->reverse_source ? words - 1 - t : t", "t"),
+    "attended row": ("search.c", "attended[old_first + c->row]", "attended[old_first]"),
+    "repeats": ("costs.h", "count >= c->allowed[tokens[t]]", "true"),
+    "omissions": ("costs.h", "most - covered", "most"),
+    "ending early": ("costs.h", "add_to(next, rules->end, -for_ending(c, tokens, time));", ""),
     "empty output": ("search.c", "s->time ? ending : -INFINITY", "ending"),
 }
 TRAINING_FAULTS = {
@@ -98,6 +106,7 @@ def broken(tmp_path, monkeypatch):
 
 def check_search(library):
     checks.check_rules(library)
+    checks.check_costs(library)
     checks.check_ensemble(library)
     checks.check_fusion_with_networks(library)
     checks.check_fusion_with_ngrams(library)

@@ -1,28 +1,62 @@
+import json
+
 import numpy as np
 import pytest
+from helpers import ENGLISH, GERMAN, snapshot, write_lines
 
+import nmt
 from nmt.datatypes import Translation
-from nmt.pipeline.confidence import Calibration
+from nmt.pipeline.confidence import Calibration, Features
 
 
 def outputs(count):
+    """Outputs whose chrF depends on two features, with noise."""
     random = np.random.default_rng(0)
-    scores, lengths = -random.exponential(0.4, count), random.integers(2, 12, count)
-    return [Translation("", x, x * n) for x, n in zip(scores, lengths, strict=True)], random
+    rows = random.random((count, 2))
+    found = [Translation("", features=Features(1, a, 2, 0, b, 0, 0, 0)) for a, b in rows]
+    return found, 30 + rows @ [40, 30] + random.normal(0, 10, count)
 
 
-def test_a_fit_recovers_the_true_chances():
-    (found, random), truth = outputs(5000), Calibration(0.2, 1.5, 0.5)
-    chances = [truth.confidence(x.log_prob, x.score) for x in found]
-    fit = Calibration().fitted(found, random.random(len(found)) < chances)
-    assert [fit.confidence(x.log_prob, x.score) for x in found] == pytest.approx(chances, abs=0.05)
+def test_each_fifth_has_the_share_of_light_edits_that_it_promises():
+    found, scores = outputs(6000)
+    fit = Calibration().fitted(found[:3000], scores[:3000])
+    chances = np.array([fit.confidence(x.features) for x in found[3000:]])
+    fifths = np.array_split(chances.argsort(), 5)
+    shares = [np.mean(scores[3000:][rows] >= 70) for rows in fifths]
+    assert shares == pytest.approx([chances[rows].mean() for rows in fifths], abs=0.05)
+    assert shares[0] < 0.1 < 0.8 < shares[-1]
 
 
-def test_a_model_that_is_never_right_is_never_confident():
-    found, _ = outputs(300)
-    fit = Calibration().fitted(found, [False] * len(found))
-    assert 0 <= fit.confidence(-1e6, -30) < fit.confidence(-0.3, -0.1) < 0.1
+@pytest.mark.parametrize(("shift", "low", "high"), [(-70, 0, 0.05), (70, 0.95, 1)])
+def test_a_model_that_is_never_or_always_right(shift, low, high):
+    found, scores = outputs(300)
+    fit = Calibration().fitted(found, np.clip(scores + shift, 0, 100))
+    assert all(low <= fit.confidence(x.features) <= high for x in found)
 
 
-def test_no_examples_change_nothing():
-    assert Calibration().fitted([], []) == Calibration()
+def test_a_few_examples_change_nothing():
+    assert Calibration().fitted(*outputs(20)) == Calibration()
+
+
+@pytest.mark.parametrize(
+    ("references", "count"), [(ENGLISH, "3 confident"), (GERMAN, "3 to check")]
+)
+def test_a_folder_with_no_fit_gets_one_from_its_pairs(cli, folder, tmp_path, references, count):
+    source = write_lines(tmp_path / "in", GERMAN[:3])
+    assert '"calibrated": false' in cli("translate", folder, source, "--json")
+    assert "uncalibrated" in cli.errors
+
+    rows = [{"source": a, "reference": b} for a, b in zip(GERMAN[:99], references, strict=False)]
+    write_lines(folder / "valid.jsonl", map(json.dumps, rows))
+    before = snapshot(folder)
+    cli("translate", folder, source)
+    assert count in cli.errors and "uncalibrated" not in cli.errors
+    assert snapshot(folder) == before
+
+
+def test_training_stores_the_fit(tmp_path):
+    pairs = list(zip(GERMAN, ENGLISH, strict=True))
+    nmt.train(pairs[:300], tmp_path, valid=pairs[300:420], epochs=1, model={"size": 16})
+    (tmp_path / "valid.jsonl").unlink()
+    ((best,),) = nmt.Translator.load(tmp_path).nbest(GERMAN[500:501], 1)
+    assert best.calibrated and best.confidence > 0.9

@@ -2,12 +2,14 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from helpers import records, snapshot, write_lines
 
 import nmt
+from nmt.search.ranking import A_LITTLE_SHORT, FAR_TOO_SHORT
 
 STORED, SECOND = (Path(__file__).with_name(f"format-{n}") for n in (1, 2))
 EXPECTED = json.loads((STORED / "expected.json").read_bytes())
@@ -48,9 +50,22 @@ def test_the_memory_and_the_confidence_of_format_2(tmp_path):
     assert (
         (tmp_path / "x.tsv").read_text("utf-8").endswith("Bank\tbench\tpark\nBank\tbank\tmoney\n")
     )
-    expected = json.loads((SECOND / "expected.json").read_bytes())["confidences"]
-    found = [best.confidence for (best,) in model.nbest(SOURCES, 1, memory=False)]
-    assert found == pytest.approx(expected, rel=1e-2)
+    # Its fit was for exact matches, and it keeps too few pairs for a new one.
+    assert not any(best.calibrated for (best,) in model.nbest(SOURCES, 1, memory=False))
+
+
+@pytest.mark.parametrize(("parts", "typical"), [(None, A_LITTLE_SHORT), (8, FAR_TOO_SHORT)])
+def test_a_ranking_or_parts_of_format_2_become_costs(tmp_path, parts, typical):
+    folder = shutil.copytree(SECOND / "translator", tmp_path / "model")
+    search = json.loads((folder / "search.json").read_bytes())
+    ranking = {"per_character": 0.2, "coverage": 1.5, "repeated": 1.0}
+    (folder / "search.json").write_text(json.dumps(search | {"ranking": ranking, "parts": parts}))
+    write_lines(
+        folder / "valid.jsonl", [json.dumps({"source": SOURCES[0], "reference": TARGETS[0]})]
+    )
+    engine = nmt.Translator.load(folder).engine()
+    ratio = (len(TARGETS[0]) + 1) / len(engine.subwords.encode(SOURCES[0]))
+    assert engine.profile.ranking == replace(typical, characters=typical.characters * ratio)
 
 
 def test_several_directions_of_format_2():

@@ -1,7 +1,6 @@
 import pytest
-from helpers import ENGLISH, GERMAN, with_search
+from helpers import ENGLISH, GERMAN, hypothesis_of, with_search
 
-from nmt.search.rules import Hypothesis
 from nmt.text.glossary import missing_terms
 from nmt.tokens import FIRST_SLOT
 
@@ -30,9 +29,9 @@ def test_whether_a_translation_has_a_term(terms, text, has):
 def test_only_the_terms_that_the_model_misses_are_forced(translator):
     subwords = translator.engine().subwords
 
-    def search(sources, beam, nbest):
+    def search(sources, beam, nbest, *_):
         slotted = ([x for x in source if x == FIRST_SLOT] for source in sources)
-        return [[Hypothesis(subwords.encode("Doghouse ") + x, -1.0)] for x in slotted]
+        return [[hypothesis_of(subwords.encode("Doghouse ") + x, -1.0)] for x in slotted]
 
     model, terms = with_search(translator, search), {"Hund": "Dogh", "Katze": "tiger"}
     assert model.translate("Der Hund", glossary=terms) == "Doghouse"
@@ -55,8 +54,8 @@ def test_alternatives_run_out_when_the_last_ones_lack_the_term(translator):
     encode = translator.engine().subwords.encode
     texts = ["The cat", "The dog", "A cat", "A dog"]
 
-    def search(sources, beam, nbest):
-        return [[Hypothesis(encode(x), -1.0 - i) for i, x in enumerate(texts)] for _ in sources]
+    def search(sources, beam, nbest, *_):
+        return [[hypothesis_of(encode(x), -1.0 - i) for i, x in enumerate(texts)] for _ in sources]
 
     (found,) = with_search(translator, search).nbest(["Die Katze"], 4, glossary={"Katze": "cat"})
     assert {translation.text for translation in found} == {"The cat", "A cat"}

@@ -1,15 +1,14 @@
 import re
 
 import pytest
-from helpers import ENGLISH, GERMAN, with_search
+from helpers import ENGLISH, GERMAN, hypothesis_of, with_search
 from hypothesis import given
 from hypothesis import strategies as st
 
 import nmt
-from nmt.search.rules import Hypothesis
 
 SPANS = [
-    *["9315", "3,50", "10:45", "1.000.000", "2019-2020", "A380", "Tanaka", "Nguyễn"],
+    *["9315", "3.5.1", "10:45", "1.10.2020", "2019-2020", "A380", "Tanaka", "Nguyễn"],
     *["https://example.org/a_b?x=1&y=2", "www.example.org", "a.b+c@example.org"],
     *["%s", "%(name)s", "%1$d", "{0}", "{}", "{{ name }}", "%{name}", "${HOME}", "&nbsp;"],
     *["<br/>", '<a href="x y">', "👩‍👩‍👧", "🇩🇪", "👍🏽", "東京"],
@@ -60,9 +59,9 @@ def test_a_long_line_is_not_cut_short(translator, as_is):
     line = ", ".join(["der Hund sieht die Katze"] * 200 + ["das Kind malt ein Boot"])
     assert len(translator.translate(line, as_is=as_is).split()) > 500
 
-    def echo(sources, beam, nbest):
+    def echo(sources, beam, nbest, *_):
         assert max(map(len, sources)) <= 200
-        return [[Hypothesis(list(source), -1.0)] for source in sources]
+        return [[hypothesis_of(list(source), -1.0)] for source in sources]
 
     assert with_search(translator, echo).translate(line, as_is=as_is) == line
 

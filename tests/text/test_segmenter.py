@@ -1,5 +1,6 @@
 """Layout, numbers and syntax, through fake searches."""
 
+import itertools
 import re
 import time
 
@@ -14,10 +15,13 @@ from helpers import (
     translate_bytes,
     with_search,
 )
+from hypothesis import given
+from hypothesis import strategies as st
 
-from nmt.search.rules import Hypothesis
+from nmt.corpus.pair_encoding import slot_text
 from nmt.text.blocks import SegmentOptions
 from nmt.text.segments import segments_in
+from nmt.text.sentence_splitter import sentence_starts
 from nmt.text.symbols import SLOTS
 
 MARKERS = ["1. ", "12) ", "(3) ", "a) ", "B. ", "iv. ", "1.2. ", "2.3 ", "- ", "• ", "* ", "> > "]
@@ -33,8 +37,7 @@ def segmented(translator):
             translator.engine().pipeline.segmenter.segment(text, SegmentOptions(**options)).pieces
         )
         segments = list(segments_in(pieces))
-        slots = [slot.pieces for segment in segments for slot in segment.slots.values()]
-        texts = ["".join(x for x in pieces if isinstance(x, str)) for pieces in slots]
+        texts = [slot_text(x, translated=False) for y in segments for x in y.slots.values()]
         return [re.sub(f"[{SLOTS}]", "_", segment.source) for segment in segments], texts
 
     return read
@@ -72,10 +75,65 @@ def test_invisible_characters_are_dropped_and_joiners_stay(translator, segmented
         *["٣٫٥", "2019–2020", "#12"],
     ],
 )
-def test_a_number_keeps_its_sign_its_unit_and_its_groups(translator, segmented, number):
+def test_a_number_is_one_slot_with_its_sign_its_unit_and_its_groups(segmented, number):
     line = f"Der Hund sieht {number} Katzen."
     assert segmented(line) == (["Der Hund sieht _ Katzen."], [number])
-    assert number in translator.translate(line)
+
+
+def case(name):
+    return (CASES / "text" / name).read_text("utf-8").splitlines()
+
+
+def test_a_sentence_may_end_in_a_number(segmented):
+    *twos, abbreviated = case("split.de")
+    assert [len(segmented(line)[0]) for line in twos] == [2] * len(twos)
+    (source,), _ = segmented(abbreviated)
+    assert " B. " in source
+
+
+@pytest.mark.parametrize(
+    "text", ["Der Hund malt am 3. Mai.", "Der 2. Hund malt.", "Das Kind sieht den 21. Vogel."]
+)
+def test_an_ordinal_ends_no_sentence(segmented, text):
+    assert len(segmented(text)[0]) == 1
+
+
+@pytest.mark.parametrize("code", ["de", "de-DE", "de_AT", "DE", "deu", "German"])
+def test_any_spelling_of_a_language_gets_its_rules(code):
+    lines = ["Ein Hund bzw. Eine Katze.", "Das gilt ggf. Montag.", *case("region.de")]
+    assert [sentence_starts(line, code) for line in lines] == [[]] * 4
+    assert sentence_starts(lines[0], "en")
+
+
+def test_a_speakers_label_is_not_part_of_the_sentence(translator, segmented):
+    assert segmented("ANNA: Der Hund malt. Herr Weber: Die Katze malt.")[0] == [
+        "Der Hund malt.",
+        "Die Katze malt.",
+    ]
+    cue = "1\n00:00:01,000 --> 00:00:03,000\nANNA: {}\nPETER: {}\n"
+    translated = translate_bytes(translator, cue.format(*GERMAN).encode(), "x.srt")
+    assert translated.decode() == cue.format(*ENGLISH)
+
+
+def test_a_placeholder_of_weblate_is_whole_beside_any_punctuation(translator):
+    for line in case("standin.en"):
+        (placeholder,) = re.findall(r"\[X\d+X\]", line)
+        for seed in range(10):
+            broken = with_search(translator, scrambler(translator.engine().subwords, seed))
+            assert broken.translate(line).count(placeholder) == 1
+
+
+@given(st.lists(st.sampled_from([*"-’ .,", "Anna", "Meyer", "1091", "84,5", "Hund", "é", "%s"])))
+def test_protected_spans_never_overlap(translator, parts):
+    text = "".join(parts)
+    spans = translator.engine().pipeline.segmenter.finder.find(text)
+    assert all(a.end <= b.start for a, b in itertools.pairwise(spans))
+
+
+def test_every_number_is_whole_beside_characters_that_the_model_lacks(translator):
+    first, second = translator.translate(case("overlap.de"))
+    assert re.findall(r"\d[\d.]*", first) == ["1094", "1084.5", "1091"]
+    assert "Anna-Lena Meyer-Schulz. 250 " in second
 
 
 def test_what_only_looks_like_syntax(segmented):
@@ -104,60 +162,10 @@ def test_a_wrapped_sentence_is_one(segmented, text, expected):
     assert segmented(text, document=True)[0] == expected
 
 
-@pytest.mark.parametrize(
-    ("source", "expected"),
-    [
-        ("Der <b>Hund</b> sieht eine Katze.", r"The <b>dog</b> sees a cat\."),
-        ("<i>Der Hund</i> sieht eine Katze.", r"<i>The dog</i> sees a cat\."),
-        ("Der Hund sieht <b>%(date)s</b>", r".*dog.* <b>%\(date\)s</b>.*"),
-        ("Der Hund hat {a}die Katze{/a} gesehen.", r".*\{a\}[^{]*cat[^{]*\{/a\}.*"),
-    ],
-)
-def test_a_pair_of_tags_holds_the_translation_of_what_it_held(translator, source, expected):
-    assert re.fullmatch(expected, translator.translate(source))
-
-
-def test_pairs_survive_any_model(translator):
-    line = 'Der <b>Hund <i>sieht %s</i></b> <a href="%d">die Katze</a>,<br> %f <u>{x}</u> hier.'
-    for seed in range(60):
-        output = with_search(translator, scrambler(translator.engine().subwords, seed)).translate(
-            line
-        )
-        assert re.findall("%[sdf]", output) == ["%s", "%d", "%f"]
-        assert re.search(r"<b>.*<i>.*%s.*</i>.*</b>", output)
-        assert re.search(r'<a href="%d">.*\w.*</a>', output)
-        assert (output.count("<u>{x}</u>"), output.count("<br>"), output.count("<b>")) == (1, 1, 1)
-
-
-def answering(translator, *outputs):
-    """A search that gives these outputs for any source, or the first alone if one is asked for."""
-    found = [
-        Hypothesis(translator.engine().subwords.encode(x), -1.0 - i) for i, x in enumerate(outputs)
-    ]
-    return with_search(translator, lambda sources, _, nbest: [found[:nbest]] * len(sources))
-
-
-@pytest.mark.parametrize(
-    ("source", "outputs", "expected"),
-    [
-        ("Hund", ["Dog dog dogs dog"], "Dog"),
-        ("Hund", ["Dog and dogs"], "Dog"),
-        ("Die Männer", ["Two men men are two men are Two men"], "Two men"),
-        ("Hund", ["Dog dog", "A dog"], "A dog"),
-        ("Der Hund sieht die Katze.", ["The dog dog sees the cat."], "The dog sees the cat."),
-        ("Hund Hund sieht die Katze.", ["Dog dog sees the cat."], "Dog dog sees the cat."),
-        ("Der Hund sieht die Katze.", ["The dog sees %s the cat."], "The dog sees the cat."),
-        ("Der Hund malt.", ["."], "Der Hund malt."),
-    ],
-)
-def test_no_stutter_and_no_loss(translator, source, outputs, expected):
-    assert answering(translator, *outputs).translate(source) == expected
-
-
 def test_a_sentence_that_the_model_drops_is_translated_by_itself(translator):
     stop = translator.engine().subwords.pieces.index(".")
 
-    def first_sentence(sources, beam, nbest):
+    def first_sentence(sources, beam, nbest, *_):
         return echo([x[: [*x, stop].index(stop) + 1] for x in sources], beam, nbest)
 
     line = "der Hund sieht die Katze. das Kind malt ein Boot. die Maus sieht den Ball."
@@ -171,6 +179,10 @@ def test_a_sentence_that_the_model_drops_is_translated_by_itself(translator):
             "http://a(",
             "<x/>",
             "<b>a",
+            "<b>a</b> ",
+            "(a. ",
+            '"a" ',
+            "(Hund) ",
             "<b>",
             "<!--",
             "{",

@@ -24,6 +24,12 @@ typedef struct {
     Parent *parents;
 } Batch;
 
+/* The source's words that a step attended to most, in written order, by the mean of the heads. */
+typedef struct {
+    int32_t positions[ATTENDED];
+    float weights[ATTENDED];
+} Attended;
+
 /* A network at work, with room for `capacity` rows. */
 typedef struct {
     const Network *network;
@@ -31,6 +37,7 @@ typedef struct {
     State states; /* [layers][capacity][size], of the rows */
     State old;    /* [capacity][size], of their parents in one layer */
     float *x, *from_x, *from_h, *queries, *context, *readouts;
+    Attended *attended; /* [capacity] */
 } Decoder;
 
 static Decoder new_decoder(const Network *m, int64_t index, Arena *arena, int64_t capacity) {
@@ -48,6 +55,7 @@ static Decoder new_decoder(const Network *m, int64_t index, Arena *arena, int64_
         .queries = TAKE(arena, float, n),
         .context = TAKE(arena, float, n),
         .readouts = TAKE(arena, float, n),
+        .attended = ZEROS(arena, Attended, capacity),
     };
 }
 
@@ -56,7 +64,24 @@ INLINE int64_t token_before(const Batch *batch, const Row *row, int64_t back) {
     return back <= row->time ? row->history[row->time - back] : batch->start_token;
 }
 
-/* Fills d->context. For each head, it is softmax(K q / √width) V. */
+static Attended most_attended(const Network *m, const Source *s) {
+    Attended most = {0};
+    const int64_t words = s->length - 1;
+    for (int64_t t = 0; t < words; t++) {
+        const float weight = s->summed[m->reverse_source ? words - 1 - t : t] / m->heads;
+        if (!(weight > most.weights[ATTENDED - 1])) continue;
+        int64_t at = ATTENDED - 1;
+        for (; at && most.weights[at - 1] < weight; at--) {
+            most.positions[at] = most.positions[at - 1];
+            most.weights[at] = most.weights[at - 1];
+        }
+        most.positions[at] = t;
+        most.weights[at] = weight;
+    }
+    return most;
+}
+
+/* Fills d->context and d->attended. For each head, it is softmax(K q / √width) V. */
 static void attend(const Decoder *d, const Batch *batch) {
     const Network *m = d->network;
     const int64_t n = m->size, width = n / m->heads;
@@ -64,12 +89,15 @@ static void attend(const Decoder *d, const Batch *batch) {
     for (int64_t r = 0; r < batch->count; r++) {
         const Source *s = batch->rows[r].sources + d->index;
         const int64_t padded = whole_vectors(s->length);
+        memset(s->summed, 0, s->length * sizeof *s->summed);
         for (int64_t head = 0; head < n; head += width) {
             const Rows keys = {s->keys + head * padded, width, padded, padded};
             const Rows values = {s->values + head, s->length, width, n};
             attend_head(keys, values, d->queries + r * n + head, s->weights,
                         d->context + r * n + head);
+            add_scaled(s->summed, 1, s->weights, s->length);
         }
+        d->attended[r] = most_attended(m, s);
     }
 }
 

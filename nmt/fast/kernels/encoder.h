@@ -14,6 +14,7 @@ typedef struct {
     float *keys;    /* [size][length, in whole vectors], as attend_head wants them */
     float *values;  /* [length][size] */
     float *weights; /* [length]: room for one head's attention */
+    float *summed;  /* [length]: room for the sum of all heads' */
     /* Biases, plus what the summary adds at every step: [layers][cell size] and [size]. */
     float *constants, *readout_constant;
 } Source;
@@ -27,6 +28,7 @@ static Source new_source(const Network *m, Arena *arena, const int32_t *tokens, 
         .keys = TAKE(arena, float, whole_vectors(kept) * n),
         .values = TAKE(arena, float, kept * n),
         .weights = TAKE(arena, float, whole_vectors(kept)),
+        .summed = TAKE(arena, float, kept),
         .constants = TAKE(arena, float, m->layers * m->cell * n),
         .readout_constant = TAKE(arena, float, n),
     };

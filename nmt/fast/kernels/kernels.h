@@ -89,26 +89,37 @@ typedef struct {
     const uint8_t *optional; /* [vocabulary]: is it neither common nor banned? */
 } Model;
 
-/* The rules of nmt/search/rules.py, and what the search may leave out. */
+/* As in nmt/search/ranking.py and rules.py. */
+enum { COVERING = 4, TOKEN_WIDTH = 5, ATTENDED = 4 };
+
+/* The rules of nmt/search/rules.py, the costs of ranking.py, and what the search may leave out. */
 typedef struct {
     int64_t beam, start, end, first_slot, slots;
     int64_t stop_loops, short_period, longest_period;
+    uint64_t ordered_slots; /* A bit for each. */
+    List banned;
     double missing_slot;
-    double margin; /* A hypothesis this far behind the best is dropped. */
-    double grace;  /* So is one that could not beat an ended one with this many free tokens. */
+    double characters, shortness, omission, repetition;
+    const int32_t *widths;    /* [vocabulary]. These three may be absent if all costs are 0. */
+    const uint16_t *covering; /* [vocabulary][COVERING] */
+    const float *gains;       /* [vocabulary][COVERING] */
+    double margin;            /* A hypothesis this far behind the best is dropped. */
+    double grace; /* So is one that could not beat an ended one with this many free tokens. */
     /* Log-odds against the best candidate at which the shortlist is not trusted. */
     double rescore_odds;
 } Search;
 
 /* The sentences lie one after another in `tokens`, and are fastest with the longest first. Each
-   gets up to `beam` hypotheses of at most its limit of tokens. Where there is none, the results are
-   left as they are. */
+   gets its best hypotheses in order, up to `kept` of them, of at most its limit of tokens. The
+   lengths come in as zeros, and stay so where there is none. */
 typedef struct {
-    int64_t sentences, width;
+    int64_t sentences, kept, width;
     const int32_t *tokens, *lengths, *limits;
-    int32_t *out_tokens;  /* [sentences][beam][width] */
-    int32_t *out_lengths; /* [sentences][beam] */
-    float *out_scores;    /* [sentences][beam] */
+    int32_t *out_tokens;               /* [sentences][kept][width] */
+    int32_t *out_lengths;              /* [sentences][kept] */
+    float *out_log_probs, *out_scores; /* [sentences][kept] */
+    int32_t *out_positions;            /* [sentences][kept][width][ATTENDED] */
+    float *out_weights;                /* [sentences][kept][width][ATTENDED] */
 } Job;
 
 int32_t translate(const Model *model, const Search *rules, const Job *job);

@@ -7,12 +7,14 @@
    for the latter. */
 typedef struct {
     List list;
+    int32_t *places; /* [vocabulary]: each token's index in the list, or -1 */
     Linear *outputs;
 } Shortlist;
 
 /* A hypothesis's scores for its next token: base + logits[i] for list.tokens[i]. */
 typedef struct {
     List list;
+    const int32_t *places;
     float *logits;
     float score; /* The hypothesis's own. */
     float base;
@@ -33,7 +35,16 @@ typedef struct {
     NextTokens *next;  /* [capacity] */
     uint8_t *optional; /* [vocabulary]: as the model's, but for a moment in `make_shortlist` */
     float *ngrams;     /* [vocabulary] */
+    int32_t *places;   /* [vocabulary]: as a shortlist's, for the whole list */
 } Scorer;
+
+static int32_t *places_in(List list, int64_t vocabulary, Arena *arena) {
+    int32_t *places = TAKE(arena, int32_t, vocabulary);
+    if (arena->failed) return NULL;
+    memset(places, -1, vocabulary * sizeof *places);
+    for (int64_t i = 0; i < list.count; i++) places[list.tokens[i]] = i;
+    return places;
+}
 
 static Scorer new_scorer(const Model *m, Arena *arena, int64_t capacity) {
     const Scorer s = {
@@ -42,6 +53,7 @@ static Scorer new_scorer(const Model *m, Arena *arena, int64_t capacity) {
         .next = TAKE(arena, NextTokens, capacity),
         .optional = TAKE(arena, uint8_t, m->vocabulary),
         .ngrams = TAKE(arena, float, m->vocabulary),
+        .places = places_in(m->whole, m->vocabulary, arena),
     };
     if (arena->failed) return s;
     memcpy(s.optional, m->optional, m->vocabulary);
@@ -89,13 +101,26 @@ static Shortlist make_shortlist(const Scorer *s, Arena *arena, const int32_t *so
     for (int64_t i = common; i < count; i++) s->optional[tokens[i]] = true;
     for (int64_t i = 0; i < m->members; i++)
         outputs[i] = output_for(m->networks + i, arena, tokens + common, count - common);
-    return (Shortlist){{count, tokens}, outputs};
+    const List list = {count, tokens};
+    return (Shortlist){list, places_in(list, m->vocabulary, arena), outputs};
 }
 
-/* Sums the networks' weighted log-probabilities, from their logits in this row. */
-static NextTokens combine(const Scorer *s, List list, bool whole, int64_t row, float score) {
-    const int64_t n = list.count, members = s->model->members;
-    NextTokens next = {.list = list, .score = score, .base = score};
+/* Adds to a token's score, if it is listed. */
+INLINE void add_to(const NextTokens *next, int64_t token, float amount) {
+    if (next->places[token] >= 0) next->logits[next->places[token]] += amount;
+}
+
+/* Sums the networks' weighted log-probabilities, from their logits in this row. With no shortlist,
+   those are of the whole list. */
+static NextTokens combine(const Scorer *s, const Shortlist *shortlist, int64_t row, float score) {
+    const bool whole = !shortlist;
+    NextTokens next = {
+        .list = whole ? s->model->whole : shortlist->list,
+        .places = whole ? s->places : shortlist->places,
+        .score = score,
+        .base = score,
+    };
+    const int64_t n = next.list.count, members = s->model->members;
     float top = 0;
     for (const Member *m = s->members; m < s->members + members; m++) {
         const float weight = m->decoder.network->weight;
@@ -143,7 +168,7 @@ static void score_shortlist(const Scorer *s, const Shortlist *shortlist, int64_t
     }
     float best = -INFINITY;
     for (int64_t r = first; r < first + rows; r++) {
-        s->next[r] = combine(s, shortlist->list, false, r, s->next[r].score);
+        s->next[r] = combine(s, shortlist, r, s->next[r].score);
         best = MAX(best, s->next[r].top);
     }
     for (NextTokens *next = s->next + first; next < s->next + first + rows; next++)
@@ -162,8 +187,7 @@ static void rescore_uncertain(const Scorer *s, int64_t rows) {
         output_layer(s, &m->decoder.network->whole, count, readouts, m->whole);
     }
     for (int64_t r = 0, count = 0; r < rows; r++)
-        if (s->next[r].uncertain)
-            s->next[r] = combine(s, s->model->whole, true, count++, s->next[r].score);
+        if (s->next[r].uncertain) s->next[r] = combine(s, NULL, count++, s->next[r].score);
 }
 
 /* Adds the n-gram model's log-probabilities, if there is one, to a row's. */

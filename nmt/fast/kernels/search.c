@@ -2,7 +2,7 @@
 
    Several sentences take each step together, each in a lane, so that a weight is fetched once for
    all of them. Nothing else passes between them. */
-#include "scoring.h"
+#include "costs.h"
 
 /* The encoder reads at most this many words at once, unless one source has more. */
 enum { GROUP_WORDS = 256 };
@@ -41,7 +41,7 @@ INLINE uint64_t slot_bit(const Search *rules, int64_t token) {
 
 /* Row `row` of a sentence, continued by `token`. */
 typedef struct {
-    float score;
+    float score; /* The log-probability, less what it has paid on the way. */
     int32_t row, token;
     uint64_t pending_slots;
 } Candidate;
@@ -51,11 +51,13 @@ typedef struct {
     Arena arena;
     Source *sources; /* One for each network. */
     Shortlist shortlist;
+    Costs costs;
     int64_t index, limit, time, first, rows, ended, found;
     bool stop_loops;
     float best_ended;
-    int32_t *history, *next_history; /* [beam][limit] */
-    Candidate *live, *best;          /* [beam] */
+    int32_t *history, *next_history;    /* [beam][limit] */
+    Attended *attended, *next_attended; /* [beam][limit] */
+    Candidate *live, *best;             /* [beam] */
 } Sentence;
 
 /* Gives a sentence one empty hypothesis. It has yet to be encoded. False if memory ran out. */
@@ -66,6 +68,9 @@ static bool begin(const Scorer *scorer, const Search *rules, Sentence *s, const 
     s->shortlist = make_shortlist(scorer, arena, source, length);
     s->history = TAKE(arena, int32_t, rules->beam * s->limit);
     s->next_history = TAKE(arena, int32_t, rules->beam * s->limit);
+    s->attended = TAKE(arena, Attended, rules->beam * s->limit);
+    s->next_attended = TAKE(arena, Attended, rules->beam * s->limit);
+    s->costs = new_costs(rules, arena, m->vocabulary, source, length);
     s->live = ZEROS(arena, Candidate, rules->beam);
     s->best = TAKE(arena, Candidate, rules->beam);
     s->sources = TAKE(arena, Source, m->members);
@@ -86,25 +91,27 @@ static bool begin(const Scorer *scorer, const Search *rules, Sentence *s, const 
 /* Gives minus infinity to each token that may not follow the sentence's row `row`. */
 static void restrict_row(const Search *rules, const Sentence *s, int64_t row,
                          const NextTokens *next) {
-    const int32_t *listed = next->list.tokens, *tokens = s->history + row * s->limit;
+    const int32_t *tokens = s->history + row * s->limit;
     const uint64_t pending = s->live[row].pending_slots;
     const int64_t count = next->list.count;
     float *logits = next->logits;
 
     /* Ending costs for each slot that is still to come. */
-    int64_t end = 0;
-    while (listed[end] != rules->end) end++;
+    const int64_t end = next->places[rules->end];
     const float ending = logits[end] - rules->missing_slot * __builtin_popcountll(pending);
 
-    /* A slot comes only if the source has it, and only once. */
-    for (int64_t i = 0; i < count && listed[i] < rules->first_slot + rules->slots; i++)
-        if (slot_bit(rules, listed[i]) & ~pending) logits[i] = -INFINITY;
+    for (int64_t i = 0; i < rules->banned.count; i++)
+        add_to(next, rules->banned.tokens[i], -INFINITY);
+
+    /* A slot comes only if the source has it, only once, and after any that must come before it. */
+    const uint64_t ordered = pending & rules->ordered_slots, too_early = ordered & (ordered - 1);
+    for (int64_t slot = rules->first_slot; slot < rules->first_slot + rules->slots; slot++)
+        if (slot_bit(rules, slot) & (~pending | too_early)) add_to(next, slot, -INFINITY);
 
     /* No token completes a loop. */
     for (int64_t period = 1; s->stop_loops && period <= rules->longest_period; period++)
         if (closes_loop(rules, tokens, s->time, period))
-            for (int64_t i = 0; i < count; i++)
-                if (listed[i] == tokens[s->time - period]) logits[i] = -INFINITY;
+            add_to(next, tokens[s->time - period], -INFINITY);
 
     /* At the limit it must end, and at the start it must not. */
     if (s->time >= s->limit)
@@ -123,6 +130,7 @@ static void choose(const Scorer *scorer, const Search *rules, Sentence *s, const
         if (next->top <= floor) continue;
         add_ngrams(scorer, batch, s->first + r);
         restrict_row(rules, s, r, next);
+        charge(&s->costs, s->history + r * s->limit, s->time, next);
         const int64_t count = next->list.count;
         const float *row = next->logits, base = next->base;
         /* Nearly all tokens are hopeless, and are passed over a vector at a time. */
@@ -147,14 +155,40 @@ static void choose(const Scorer *scorer, const Search *rules, Sentence *s, const
     s->found = found;
 }
 
-/* Moves a candidate that ends to the results. */
-static void retire(const Search *rules, Sentence *s, const Candidate *c, const Job *job) {
-    const int64_t at = s->index * rules->beam + s->ended++;
-    memcpy(job->out_tokens + at * job->width, s->history + c->row * s->limit,
-           s->time * sizeof(int32_t));
+/* Moves a result one place down. */
+static void demote(const Job *job, int64_t at) {
+    const int64_t length = job->out_lengths[at], width = job->width, wide = width * ATTENDED;
+    job->out_lengths[at + 1] = length;
+    job->out_log_probs[at + 1] = job->out_log_probs[at];
+    job->out_scores[at + 1] = job->out_scores[at];
+    memcpy(job->out_tokens + (at + 1) * width, job->out_tokens + at * width,
+           length * sizeof(int32_t));
+    memcpy(job->out_positions + (at + 1) * wide, job->out_positions + at * wide,
+           length * ATTENDED * sizeof(int32_t));
+    copy(job->out_weights + (at + 1) * wide, job->out_weights + at * wide, length * ATTENDED);
+}
+
+/* Inserts a candidate that ends among the results, if it is one of the best. */
+static void retire(Sentence *s, const Candidate *c, const Job *job) {
+    const int32_t *tokens = s->history + c->row * s->limit;
+    const Ended ended = settle(&s->costs, tokens, s->time, c->score);
+    const int64_t first = s->index * job->kept, last = first + job->kept - 1;
+    int64_t at = first + MIN(s->ended, job->kept);
+    s->ended++;
+    s->best_ended = MAX(s->best_ended, ended.score);
+    for (; at > first && job->out_scores[at - 1] < ended.score; at--)
+        if (at <= last) demote(job, at - 1);
+    if (at > last) return;
+
     job->out_lengths[at] = s->time;
-    job->out_scores[at] = c->score;
-    s->best_ended = MAX(s->best_ended, c->score / (s->time + 1));
+    job->out_log_probs[at] = ended.log_prob;
+    job->out_scores[at] = ended.score;
+    for (int64_t t = 0, to = at * job->width; t < s->time; t++, to++) {
+        const Attended *attended = s->attended + c->row * s->limit + t;
+        job->out_tokens[to] = tokens[t];
+        memcpy(job->out_positions + to * ATTENDED, attended->positions, sizeof attended->positions);
+        memcpy(job->out_weights + to * ATTENDED, attended->weights, sizeof attended->weights);
+    }
 }
 
 /* The place in `batch` of the parent that was row `row` of the last one. */
@@ -166,19 +200,26 @@ static int64_t parent_for(const Sentence *s, int64_t row, Batch *batch) {
     return batch->parent_count++;
 }
 
-/* Retires the chosen candidates that end, and puts those that still have hope into `batch`. */
-static void extend(const Search *rules, Sentence *s, Batch *batch, const Job *job) {
+/* Retires the chosen candidates that end, and puts those that still have hope into `batch`.
+   `attended` is that of the last batch's rows. */
+static void extend(const Search *rules, Sentence *s, const Attended *attended, Batch *batch,
+                   const Job *job) {
     const int64_t old_first = s->first;
     s->first = batch->count;
     s->rows = 0;
     for (const Candidate *c = s->best; c < s->best + s->found; c++) {
         if (c->score < s->best->score - rules->margin) break;
         if (c->token == rules->end) {
-            retire(rules, s, c, job);
-        } else if (c->score / (s->time + 1 + rules->grace) >= s->best_ended) {
-            int32_t *tokens = s->next_history + s->rows * s->limit;
-            memcpy(tokens, s->history + c->row * s->limit, s->time * sizeof *tokens);
-            tokens[s->time] = c->token;
+            retire(s, c, job);
+            continue;
+        }
+        int32_t *tokens = s->next_history + s->rows * s->limit;
+        memcpy(tokens, s->history + c->row * s->limit, s->time * sizeof *tokens);
+        tokens[s->time] = c->token;
+        if (hope(&s->costs, tokens, s->time + 1, c->score) >= s->best_ended) {
+            Attended *steps = s->next_attended + s->rows * s->limit;
+            memcpy(steps, s->attended + c->row * s->limit, s->time * sizeof *steps);
+            steps[s->time] = attended[old_first + c->row];
             const int64_t parent = parent_for(s, old_first + c->row, batch);
             batch->rows[batch->count++] = (Row){s->sources, tokens, s->time + 1, parent};
             s->live[s->rows++] = *c;
@@ -187,6 +228,9 @@ static void extend(const Search *rules, Sentence *s, Batch *batch, const Job *jo
     int32_t *spare = s->history;
     s->history = s->next_history;
     s->next_history = spare;
+    Attended *spare_steps = s->attended;
+    s->attended = s->next_attended;
+    s->next_attended = spare_steps;
     s->time++;
 }
 
@@ -262,7 +306,7 @@ int32_t translate(const Model *m, const Search *rules, const Job *job) {
             if (s->rows) choose(&scorer, rules, s, &batch);
         batch.count = batch.parent_count = 0;
         for (Sentence *s = first; s < lanes.last; s++) {
-            if (s->rows) extend(rules, s, &batch, job);
+            if (s->rows) extend(rules, s, scorer.members->decoder.attended, &batch, job);
             if (!s->rows) release(&s->arena);
         }
     }
