@@ -25,8 +25,8 @@ class Summary:
 
     def __str__(self) -> str:
         total = self.from_memory + self.confident + self.to_check
-        caveat = "" if self.calibrated else " This model's confidence is uncalibrated."
+        caveat = "" if self.calibrated else "This model's confidence is uncalibrated.\n"
         return (
-            f"Translated {total:,}: {self.from_memory:,} from memory, {self.confident:,} "
-            f"confident, {self.to_check:,} to check.{caveat}"
+            f"{caveat}Translated {total:,}: {self.from_memory:,} from memory, {self.confident:,} "
+            f"confident, {self.to_check:,} to check."
         )

@@ -106,7 +106,7 @@ class Checker:
             x for x in before.pairs if x.shape == '"' or not source[: x.opening][-1:].islower()
         ]
         lost = Counter(x.shape for x in wanted) - Counter(x.shape for x in after.pairs)
-        if lost or len(after.lone) > len(before.lone):
+        if lost or len(after.lone) != len(before.lone):
             return True
         if not wanted:
             return False

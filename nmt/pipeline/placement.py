@@ -17,6 +17,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from nmt.pipeline.words import Aligned, Word, joined
+from nmt.text.brackets import BRACKETS, QUOTES
 from nmt.text.marks import Mark, with_marks
 
 # Pairs that are nested deeper, or sentences with more marks, keep the source's order of marks.
@@ -235,7 +236,8 @@ class _Placer:
     def _boundary_for(self, index: int, boundaries: list[int]) -> int:
         """A footnote's mark follows its word. Other lone marks go to a space, if there is one."""
         mark, at, words = self._marks[index], self._at[index], self._words
-        if self._source[at - 1 : at].isalnum() and not (mark.is_gap or mark.text[0] == " "):
+        is_attached = not (mark.is_gap or mark.text[0] == " " or mark.text in BRACKETS + QUOTES)
+        if is_attached and self._source[at - 1 : at].isalnum():
             start = at - len(self._source[:at].split()[-1])
             run = best_run(gains(words, start, at), [True] * len(words))
             if run and run[0] > 0 and run[2] in boundaries:

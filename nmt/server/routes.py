@@ -178,6 +178,7 @@ class Service:
             if given.is_on("details"):
                 columns["details"] = [
                     {"origin": x.origin, "confidence": x.confidence, "doubtful": x.low_confidence}
+                    | ({} if x.calibrated else {"calibrated": False})
                     for x, *_ in results
                 ]
         if not alternatives:

@@ -18,6 +18,7 @@ from nmt.text.symbols import NO_BREAK_SPACES
 _OPENING, _CLOSING = "([（【", ")]）】"
 _SHAPES = dict(zip(_OPENING + _CLOSING, "([([([([", strict=True))
 QUOTES, BRACKETS = '"„“”«»‹›「」『』', _OPENING + _CLOSING
+SINGLE_QUOTES, AS_SINGLE = "‚‘’", str.maketrans('„“”"', "‚‘’'")
 BRACKET_KINDS = ("()（）", "[]【】")
 _ONLY_OPENS, _ONLY_CLOSES = "„「『", "」』"
 # A quotation mark between two letters is spelling, as in Hebrew. Chinese has no spaces to tell by.
@@ -55,7 +56,7 @@ def pair_brackets(text: str) -> Brackets:
     waiting: Counter[str] = Counter()
     for match in _MARK.finditer(text):
         mark, at = match[0], match.start()
-        shape = _SHAPES.get(mark, "'" if mark in "‚‘’" else '"')
+        shape = _SHAPES.get(mark, "'" if mark in SINGLE_QUOTES else '"')
         if _opens(text, at, waiting[shape] > 0):
             opened.append((shape, at))
             waiting[shape] += 1
@@ -69,7 +70,7 @@ def pair_brackets(text: str) -> Brackets:
         else:
             found.lone.append(at)
     lone = sorted([*found.lone, *(at for _, at in opened)])
-    return Brackets(found.pairs, [at for at in lone if text[at] not in "‚‘’"])
+    return Brackets(found.pairs, [at for at in lone if text[at] not in SINGLE_QUOTES])
 
 
 def _opens(text: str, at: int, could_close: bool) -> bool:

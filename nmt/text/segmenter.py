@@ -22,7 +22,7 @@ from nmt.datatypes import Direction
 from nmt.text import layout
 from nmt.text.accelerators import take_accelerator
 from nmt.text.blocks import Block, SegmentOptions
-from nmt.text.brackets import BRACKETS, QUOTES, edge_marks, take_brackets
+from nmt.text.brackets import AS_SINGLE, BRACKETS, QUOTES, SINGLE_QUOTES, edge_marks, take_brackets
 from nmt.text.conventions import Conventions
 from nmt.text.format_strings import Syntax
 from nmt.text.known_words import KnownWords
@@ -166,12 +166,18 @@ class Segmenter:
                 translated[index] = [self.quote(mark.text, opens=mark.partner > index)]
             elif len(mark.text.strip()) > 1:
                 translated[index] = self._aside(mark.text, options, memory)
+            elif not plain[: mark.at][-1:].isdigit():  # There it may stand for inches.
+                translated[index] = [self.quote(mark.text, opens=plain[mark.at :][:1].isalnum())]
         return [Marked(text, self.segment_sentence(plain, options, memory), marks, translated)]
 
     def quote(self, mark: str, opens: bool) -> Piece:
         """A quotation mark as the target language has it. A bracket stays as it is."""
-        quotes, is_quote = self.conventions.quotes, mark.strip() not in BRACKETS
-        return Replaced(mark, quotes[not opens]) if quotes and is_quote else mark
+        if not (quotes := self.conventions.quotes) or mark.strip() in BRACKETS:
+            return mark
+        usual = quotes[not opens]
+        return Replaced(
+            mark, usual.translate(AS_SINGLE) if mark.strip() in SINGLE_QUOTES else usual
+        )
 
     def _aside(
         self, text: str, options: SegmentOptions, memory: SentenceMemory | None

@@ -1,7 +1,17 @@
 """A check may choose, search again or doubt. It never edits words."""
 
 import pytest
-from helpers import CASES, ENGLISH, GERMAN, answering, hypothesis_of, with_search
+from helpers import (
+    CASES,
+    ENGLISH,
+    GERMAN,
+    PAIRS,
+    answering,
+    echoing,
+    hypothesis_of,
+    run_pipeline,
+    with_search,
+)
 
 from nmt.text.brackets import learn_quotes, pair_brackets
 from nmt.text.symbols import SLOTS
@@ -83,6 +93,8 @@ def test_marks_around_sentences_lose_no_sentence(translator, form):
         ("Der Hund malt (heute).", "The dog paints (today)."),
         ("Der Hund sieht „die Katze“ hier.", "The dog sees „the cat“ here."),
         ("Der Hund sieht « die Katze » hier.", "The dog sees « the cat » here."),
+        ("„Der Hund malt“, sieht die Katze.", "„The dog paints“, sees the cat."),
+        ("Der Hund malt“, sieht die Katze.", "The dog paints“, sees the cat."),
         ("Der Hund sieht (%s) und (a).", "The dog sees (%s) and (a)."),
     ],
 )
@@ -104,6 +116,14 @@ def test_brackets_that_hold_other_words_are_a_fault(translator):
     assert (
         model.translate("Der Hund (eine Katze) malt ein Boot.") == "The dog (a cat) paints a boat."
     )
+
+
+def test_quotation_marks_that_we_place_are_the_targets():
+    quoted = [(f"„{a}“", f"“{b}”") for a, b in PAIRS[:5]]
+    pipeline = echoing([*PAIRS[:200], *quoted])
+    assert run_pipeline(pipeline, ["«Der Hund ‚malt‘ die «Katze» hier.»"]) == [
+        "“Der Hund ‘malt’ die “Katze” hier.”"
+    ]
 
 
 def test_the_cases_stay_balanced(translator):

@@ -205,13 +205,13 @@ function withElement(line, details, number) {
   return line;
 }
 
-function verdict({ origin, confidence, doubtful }) {
+function verdict({ origin, confidence, doubtful, calibrated = true }) {
   if (origin === "memory") {
     return ["memory", confidence < 1 ? "From memory, with other values" : "From memory"];
   }
   const kind = doubtful ? "doubtful" : "";
   if (origin === "copied") return [kind, doubtful ? "Check: copied as it is" : "Copied as it is"];
-  const share = `${Math.floor(100 * confidence)}%`;
+  const share = `${Math.floor(100 * confidence)}%${calibrated ? "" : ", uncalibrated"}`;
   return [kind, doubtful ? `Check: confidence ${share}` : `Confidence ${share}`];
 }
 
