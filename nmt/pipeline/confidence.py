@@ -37,6 +37,14 @@ class Features(NamedTuple):
     repeats: float  # For each token.
 
 
+class Curve(NamedTuple):
+    """The chance's logit at a predicted chrF of 70, and its slopes on either side."""
+
+    offset: float
+    below: float
+    above: float
+
+
 def features_of(
     size: int, outputs: Sequence[tuple[Segment, Output]], unknown_words: int, ranking: Ranking
 ) -> Features:
@@ -67,8 +75,9 @@ def features_of(
 # rounded from one fit to captions, software messages and Guarani.
 _DEFAULT_WEIGHTS = Features(-0.04, 0.9, 0.03, 0.15, 0.2, -1.0, -0.2, -0.1)
 _PRIOR_STRENGTH = 0.3
-# The same for the logit's offset and slope, at a predicted chrF of 70.
-_DEFAULT_CURVE, _CURVE_STRENGTH = (0.0, 10.0), (0.2, 0.02)
+# The same for the curve.
+_DEFAULT_CURVE, _CURVE_STRENGTH = Curve(0.0, 10.0, 10.0), Curve(0.2, 0.02, 0.02)
+_USUAL_TOKENS, _MOST_TOKENS = 12, 48
 
 
 @dataclass(frozen=True)
@@ -76,18 +85,17 @@ class Calibration:
     """It was fitted on so many `pairs`. With none, the confidence is uncalibrated."""
 
     weights: Sequence[float] = _DEFAULT_WEIGHTS
-    offset: float = _DEFAULT_CURVE[0]
-    slope: float = _DEFAULT_CURVE[1]
+    curve: Sequence[float] = _DEFAULT_CURVE
     pairs: int = 0
 
     def __post_init__(self) -> None:
-        numbers = (*Features(*self.weights), self.offset, self.slope, self.pairs)
+        numbers = (*Features(*self.weights), *Curve(*self.curve), self.pairs)
         if not all(map(math.isfinite, numbers)):
             raise ValueError("its weights are not numbers")
 
     def confidence(self, features: Features) -> float:
-        margin = sum(map(mul, self.weights, features)) - LIGHT_EDIT / 100
-        return 1 / (1 + math.exp(min(-self.offset - self.slope * margin, 700)))
+        logit = sum(map(mul, self.curve, _margins(self.weights, features)))
+        return 1 / (1 + math.exp(min(-logit, 700)))
 
     def fitted(self, outputs: Sequence[Translation], chrfs: Sequence[float]) -> "Calibration":
         """A fit to validation outputs and their scores. With too few, this calibration stands."""
@@ -98,14 +106,20 @@ class Calibration:
         prior = _PRIOR_STRENGTH * np.eye(len(_DEFAULT_WEIGHTS))
         weights = np.linalg.solve(
             features.T @ features + prior, features.T @ scores / 100 + prior @ _DEFAULT_WEIGHTS
-        )
-        offset, slope = _logistic_fit(features @ weights - LIGHT_EDIT / 100, scores >= LIGHT_EDIT)
-        return Calibration(tuple(weights.tolist()), offset, slope, len(usable))
+        ).tolist()
+        margins = np.array([_margins(weights, Features(*row)) for row, _ in usable])
+        return Calibration(weights, _logistic_fit(margins, scores >= LIGHT_EDIT), len(usable))
 
 
-def _logistic_fit(margins: np.ndarray, wanted: np.ndarray) -> list[float]:
-    """The offset and the slope, by Newton's method."""
-    inputs = np.column_stack([np.ones(len(margins)), margins])
+def _margins(weights: Sequence[float], features: Features) -> tuple[float, float, float]:
+    """What a curve's fields multiply. A longer output's chrF strays less from its prediction."""
+    margin = sum(map(mul, weights, features)) - LIGHT_EDIT / 100
+    margin *= math.sqrt(min(math.exp(features.log_tokens), _MOST_TOKENS) / _USUAL_TOKENS)
+    return 1.0, min(margin, 0), max(margin, 0)
+
+
+def _logistic_fit(inputs: np.ndarray, wanted: np.ndarray) -> list[float]:
+    """A curve, by Newton's method."""
     prior, strength = np.array(_DEFAULT_CURVE), np.array(_CURVE_STRENGTH)
 
     def loss(curve: np.ndarray) -> float:
@@ -121,6 +135,6 @@ def _logistic_fit(margins: np.ndarray, wanted: np.ndarray) -> list[float]:
         hessian = (inputs.T * chances * (1 - chances)) @ inputs + np.diag(strength)
         step = np.linalg.solve(hessian, gradient)
         # A whole step can overshoot. And a better prediction is never trusted less.
-        trials = (np.maximum(curve - step / 2**n, (-np.inf, 0)) for n in range(8))
+        trials = (np.maximum(curve - step / 2**n, (-np.inf, 0, 0)) for n in range(8))
         curve = min([curve, *trials], key=loss)
     return curve.tolist()
