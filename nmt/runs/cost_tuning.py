@@ -27,7 +27,8 @@ _STEPS = {
     "omission": (0, 0.5, 1, 2, 4),
     "repetition": (0, 0.5, 1, 2, 3, 5),
 }
-_LEAST_GAIN = 0.15  # In chrF + BLEU. Less is noise.
+# In chrF + BLEU: for one step, and over the usual costs. Less is noise, or padding.
+_LEAST_GAIN, _LEAST_TOTAL_GAIN = 0.15, 0.5
 # Outputs that are longer than this share of the references' length are padded.
 _LONG = 1.05
 _BEAM = 5
@@ -96,7 +97,7 @@ def with_tuned_costs(engine: Engine, valid: Sequence[Entry], listener: Listener)
     best = max(map(judge.trial, (A_LITTLE_SHORT, FAR_TOO_SHORT)), key=lambda trial: trial.objective)
     for name in _STEPS:
         best = judge.climb(best, name)
-    if not best.beats(usual):
+    if best.objective < usual.objective + _LEAST_TOTAL_GAIN:
         return replace(engine, profile=replace(engine.profile, ranking=USUAL))
     listener(
         Note(

@@ -33,7 +33,9 @@ _BEFORE_A_NAME = regex.compile(
         | rule | figure | fig | table | step | item | page | no ) s?\.? ) ) \s $""",
     regex.VERBOSE | regex.REVERSE,
 )
-_COUNTED_WORD = regex.compile(r"\s(?!(?:and|or|to|is|was|has|in|on|of|for|with)\b)\p{Ll}")
+_COUNTED_WORD = regex.compile(
+    r"\s(?!(?:and|or|to|is|was|has|in|on|of|for|with|[ap]\.?m|o.clock)\b)\p{Ll}"
+)
 _FEWEST_EXAMPLES = 5
 
 
@@ -74,9 +76,10 @@ def learn_notation(lines: Iterable[str]) -> Notation | None:
 def keeps_points(pairs: Sequence[tuple[str, str]]) -> bool | None:
     """Do the translators mostly copy a `2.1` that has no unit, as where most are versions?"""
     copied = [
-        f"{whole},{fraction}" not in target
+        f"{whole}.{fraction}" in target
         for source, target in pairs
         for whole, fraction in _BARE_DECIMAL.findall(source)
+        if f"{whole}.{fraction}" in target.replace(",", ".")
     ]
     return 2 * sum(copied) > len(copied) if len(copied) >= _FEWEST_EXAMPLES else None
 
@@ -125,7 +128,8 @@ class NumberWriter(NamedTuple):
 
 def _rewritten(digits: str, source: Notation, target: Notation, is_amount: bool) -> str:
     whole, point, fraction = digits.partition(source.decimal)
-    groups = regex.split(rf"[{source.group}{_SPACES}{_APOSTROPHES}]", whole)
+    # Whatever a corpus prefers, any mark but the decimal one can only stand between groups.
+    groups = regex.split(rf"[.,{_SPACES}{_APOSTROPHES}]", whole)
     # In India, all groups but the last have two digits.
     is_grouped = regex.fullmatch(r"[1-9]\d{0,2}(?:_\d{2,3})*_\d{3}", "_".join(groups))
     is_number = (is_grouped or whole.isdecimal()) and (not point or fraction.isdecimal())

@@ -57,6 +57,13 @@ def test_any_amount_between_any_languages(value, source, target):
     assert NumberWriter(Direction(source, target)).write(span.text, span) == written(target)
 
 
+def test_a_source_that_groups_by_spaces_still_reads_commas_and_times():
+    writer = NumberWriter(Direction("en", "fr"), Notation(" ", "."), Notation(" ", ","))
+    texts = [("1,200.50", " euros"), ("1 200", " euros"), ("10.30", " a.m.")]
+    written = [writer.write(a + b, Span(0, len(a), a, "number")) for a, b in texts]
+    assert written == ["1 200,50", "1 200", "10.30"]
+
+
 def test_a_number_in_brackets_changes_too(translator):
     assert translator.translate("Der Hund (1.200) malt.") == "The dog (1,200) paints."
 
