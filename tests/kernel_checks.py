@@ -94,6 +94,7 @@ def check_costs(library):
     """A network that loves a few words and the end, under each cost and under a constraint."""
     model, random = perturbed(network()), np.random.default_rng(0)
     model.embedding.bias.data[[EOS, FIRST_SLOT + 2, *range(280, 286)]] += 8
+    model.embedding.bias.data[FIRST_SLOT + 2] += 4
     targets, chances = random.integers(280, 286, (300, 6)), -np.sort(-random.random((300, 6)))
     rules = replace(RULES, tables=CostTables.of(targets, chances, random.integers(1, 8, 300)))
     search, scorer = compiled(model, library=library, rules=rules), TranslationNetwork(model)

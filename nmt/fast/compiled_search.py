@@ -31,8 +31,8 @@ from nmt.store.stored_lm import StoredLanguageModel
 from nmt.tokens import BOS, EOS, FIRST_SLOT, SLOT_IDS
 
 _SENTENCES_PER_TASK = 256
-# Costs keep hypotheses alive for longer. So much less margin makes up the time, at no loss of BLEU.
-_MARGIN_FOR_COSTS = 0.5
+# Costs keep hypotheses alive for longer. So much less margin makes up the time, for about 0.1 BLEU.
+_MARGIN_FOR_COSTS = 1.0
 
 
 @dataclass(frozen=True)
