@@ -18,11 +18,11 @@ def outputs(count):
 
 
 def test_each_fifth_has_the_share_of_light_edits_that_it_promises():
-    found, scores = outputs(6000)
-    fit = Calibration().fitted(found[:3000], scores[:3000])
-    chances = np.array([fit.confidence(x.features) for x in found[3000:]])
+    found, scores = outputs(30_000)
+    fit = Calibration().fitted(found[:15_000], scores[:15_000])
+    chances = np.array([fit.confidence(x.features) for x in found[15_000:]])
     fifths = np.array_split(chances.argsort(), 5)
-    shares = [np.mean(scores[3000:][rows] >= 70) for rows in fifths]
+    shares = [np.mean(scores[15_000:][rows] >= 70) for rows in fifths]
     assert shares == pytest.approx([chances[rows].mean() for rows in fifths], abs=0.05)
     assert shares[0] < 0.1 < 0.8 < shares[-1]
 
