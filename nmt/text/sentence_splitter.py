@@ -40,7 +40,7 @@ def sentence_starts(mask: str, language: str | None, known: KnownWords | None = 
             if (start := flat.find(sentence, at)) < 0:
                 continue
             # A ? or ! with no space after it ends nothing: some languages spell with them.
-            is_start = at and flat[start - 1] not in "?!"
+            is_start = at and flat[start - 1] not in "?!" and any(map(str.isalnum, sentence))
             if is_start and not (has_ordinals and _follows_an_ordinal(flat, start, known)):
                 starts.append(start)
             at = start + len(sentence)

@@ -15,7 +15,7 @@ from helpers import (
     translate_bytes,
     with_search,
 )
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -142,6 +142,7 @@ def test_random_documents_keep_their_structure(text):
 
 @given(st.text("ab *_`[]()<>!\\|&#-:=\"'\n\r\t\0~^{}%", max_size=60))
 def test_any_text_is_read(text):
+    assume(text.count("\0") < 3)  # A file that is full of them is refused as not UTF-8.
     assert rewritten("x.md", text, str, ReadOptions()) == text
     assert rewritten("x.md", text).count("\0") <= text.count("\0")
 
