@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
-from nmt.config import check_number
 from nmt.errors import ConfigError, OutOfMemoryError
+from nmt.settings import check_number
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

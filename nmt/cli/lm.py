@@ -7,16 +7,10 @@ from typing import TYPE_CHECKING, Any
 from nmt.cli.display import Display, cell, show, show_json, show_table, warn
 from nmt.cli.parsing import MACHINE, Commands, flag, switch, take
 from nmt.cli.train import SPLITS
-from nmt.config import (
-    Budget,
-    LanguageModelConfig,
-    NetworkConfig,
-    Sampling,
-    TrainingConfig,
-    check_number,
-)
+from nmt.config import Budget, LanguageModelConfig, NetworkConfig, Sampling, TrainingConfig
 from nmt.files import Input
 from nmt.output import refuse_overwrite
+from nmt.settings import check_number
 
 if TYPE_CHECKING:
     from nmt.runs.lm_comparison import Comparison

@@ -5,8 +5,9 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-from nmt.config import DataConfig, Settings, suggestion
+from nmt.config import DataConfig
 from nmt.errors import ConfigError
+from nmt.settings import Settings, suggestion
 
 CORPUS = (
     "two aligned text files, or two of an app's strings; a TSV, CSV, xlsx, JSON, Parquet, TMX, "

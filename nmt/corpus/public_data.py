@@ -9,10 +9,10 @@ from pathlib import Path
 
 import platformdirs
 
-from nmt.config import suggestion
 from nmt.errors import DataError
 from nmt.files import reason
 from nmt.resources import bundled
+from nmt.settings import suggestion
 
 _CATALOGUE = bundled("data") / "catalogue.toml"
 

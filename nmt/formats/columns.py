@@ -9,9 +9,9 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from nmt.config import suggestion
 from nmt.errors import ConfigError, DataError
 from nmt.formats.base import ReadOptions
+from nmt.settings import suggestion
 from nmt.text import languages
 
 _SOURCE_WORDS = {"source", "src", "original", "input", "msgid", "term", "quelle"}

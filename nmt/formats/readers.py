@@ -5,10 +5,10 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
-from nmt.config import suggestion
 from nmt.errors import ConfigError
 from nmt.files import Input
 from nmt.formats.base import Document, PairStream, ReadOptions
+from nmt.settings import suggestion
 
 # By the name that --format takes: the class that reads it, and its endings.
 FORMATS = {

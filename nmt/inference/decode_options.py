@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from nmt.config import check_number
 from nmt.errors import ConfigError, DataError
 from nmt.files import MAX_LINE_CHARS
+from nmt.settings import check_number
 from nmt.text.glossary import Glossary
 
 MAX_BEAM = 200

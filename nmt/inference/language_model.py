@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from nmt.config import Kind, Sampling, Units, check_number, suggestion
+from nmt.config import Kind, Sampling, Units
 from nmt.datatypes import Sentences
 from nmt.errors import ConfigError, DataError
 from nmt.files import PathLike
@@ -20,6 +20,7 @@ from nmt.machine import Machine, needing_memory
 from nmt.metrics.perplexity import Likelihood
 from nmt.output import refuse_overwrite, replacing
 from nmt.search.sampling import sample
+from nmt.settings import check_number, suggestion
 from nmt.store.folder import Folder
 from nmt.store.raw_folder import WEIGHTS
 from nmt.store.stored_lm import StoredLanguageModel, size_on_disk

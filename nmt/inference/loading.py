@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nmt.config import check_number
 from nmt.errors import ModelError
 from nmt.files import PathLike
 from nmt.inference import diagnostics
 from nmt.inference.engine import Engine
 from nmt.inference.runtime import Runtime
 from nmt.machine import Machine
+from nmt.settings import check_number
 from nmt.store.folder import Folder
 from nmt.store.raw_folder import MEMORY, OUTPUTS, RESULTS
 from nmt.store.results import for_direction

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
-from nmt.config import check_number
 from nmt.datatypes import Direction, Translation
 from nmt.files import PathLike
 from nmt.formats.base import ReadOptions
@@ -17,6 +16,7 @@ from nmt.machine import Machine, needing_packages
 from nmt.memory.storage import Learned
 from nmt.metrics.perplexity import PairScore
 from nmt.output import refuse_overwrite
+from nmt.settings import check_number
 from nmt.text.directions import choose_direction, common_languages, require_directions
 from nmt.text.glossary import Glossary
 

@@ -13,9 +13,9 @@ from typing import Any, cast
 
 import regex
 
-from nmt.config import suggestion
 from nmt.errors import ConfigError, DataError
 from nmt.metrics.bootstrap import Bleu, Chrf, measure
+from nmt.settings import suggestion
 from nmt.text.languages import UNSPACED, primary
 
 # One translation of all the lines, or several such.

@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from nmt.config import Settings
 from nmt.corpus.sources import CorpusSpec, TextSpec
+from nmt.settings import Settings
 from nmt.store.migrations import FROM_PYTHON
 
 # The arguments that were given, by their names in Python. A recipe or a default decides the rest.

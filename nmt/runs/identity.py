@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from nmt.config import Settings
+from nmt.settings import Settings
 from nmt.store.run_folder import Identity
 
 

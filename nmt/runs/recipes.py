@@ -6,11 +6,12 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
-from nmt.config import ModelConfig, TrainingConfig, suggestion
+from nmt.config import ModelConfig, TrainingConfig
 from nmt.errors import ConfigError
 from nmt.files import Input, PathLike
 from nmt.resources import bundled
 from nmt.runs.arguments import SPLITS, Arguments
+from nmt.settings import suggestion
 
 _FOLDER = bundled("recipes")
 # The keys whose values are paths, which are relative to the recipe.

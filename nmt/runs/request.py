@@ -8,7 +8,6 @@ from nmt.config import (
     Budget,
     DataConfig,
     LanguageModelConfig,
-    Layer,
     ModelConfig,
     NetworkConfig,
     TrainingConfig,
@@ -21,6 +20,7 @@ from nmt.formats.base import ReadOptions
 from nmt.machine import Machine, world_size
 from nmt.runs import recipes
 from nmt.runs.arguments import SPLITS, Arguments, command_line
+from nmt.settings import Layer
 from nmt.store.folder import Folder
 from nmt.store.translation_model import TranslationModel
 from nmt.version import __version__

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from nmt.config import check_number
 from nmt.errors import ConfigError
 from nmt.events import Listener, Note
 from nmt.files import PathLike
@@ -18,6 +17,7 @@ from nmt.machine import Machine, available_threads
 from nmt.server.guard import Guard, checked_origin
 from nmt.server.registry import Registry
 from nmt.server.routes import Service
+from nmt.settings import check_number
 
 _MOST_HEADER_BYTES = 1 << 17
 # How long a thread may keep Python to itself. At the usual 5 ms, a short request would wait that

@@ -7,12 +7,13 @@ from urllib.parse import quote
 
 import numpy as np
 
-from nmt.config import ModelConfig, Settings, option
+from nmt.config import ModelConfig
 from nmt.corpus.lexicon import Lexicon
 from nmt.datatypes import Direction
 from nmt.output import write_file
 from nmt.pipeline.confidence import Calibration
 from nmt.search.ranking import USUAL, Ranking
+from nmt.settings import Settings, option
 from nmt.store.folder import Folder
 from nmt.store.raw_folder import (
     CARD,
