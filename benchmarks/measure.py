@@ -13,7 +13,10 @@ from typing import NamedTuple
 
 import nmt
 from nmt.corpus.public_data import fetch
+from nmt.corpus.sources import CorpusSpec, finished, held_out, read_corpus
 from nmt.files import read_lines
+from nmt.formats.base import ReadOptions
+from nmt.inference.memory_access import DirectionMemory
 
 NMT = [sys.executable, "-m", "nmt"]
 
@@ -100,10 +103,18 @@ class Worker:
         self._process.communicate()
 
 
+def wagtail():
+    spec = CorpusSpec(("data:software/wagtail",))
+    stream = read_corpus(spec, ReadOptions("en", "de"), "utf-8")
+    return [entry[:2] for entry in finished(held_out(stream, spec))]
+
+
 def alone(model, threads, **options):
     """A translator that has no memory to look in."""
     translator = nmt.Translator.load(model, threads=threads, **options)
-    return replace(translator, engines=tuple(replace(x, memory=None) for x in translator.engines))
+    return replace(
+        translator, engines=tuple(replace(x, memory=DirectionMemory()) for x in translator.engines)
+    )
 
 
 def lines(name):

@@ -57,7 +57,7 @@ def train(
 
     The arguments are the flags of `nmt train`. `model` and `training` hold the settings with those
     prefixes, and a corpus may also be (source, target) pairs. `listener` is told of progress.
-    Unless `memory` is False, the folder keeps the corpus.
+    Unless `memory` is False, a folder beside it keeps the corpus, under its name and `.corpus`.
 
     The result's `results["directions"]` has each direction's final scores. If there is one
     direction, they are also `results["valid"]` and `results["test"]`. A recipe with variants trains

@@ -39,7 +39,7 @@ class DataConfig(Settings):
         "the text is tokenised already, so translate and score it as it is",
         auto="off, or as the model of --init has it",
     )
-    memory: bool = option(True, "keep the corpus in the model's folder, as its translation memory")
+    memory: bool = option(True, "keep the corpus beside the model, in DIR.corpus, as its memory")
     multilingual: bool = option(False, "train one model on corpora in several pairs of languages")
     both_ways: bool = option(
         False,

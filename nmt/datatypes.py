@@ -16,6 +16,8 @@ Origin = Literal["memory", "model", "copied"]
 
 # A translation with less confidence than this is marked for a person to check.
 _CONFIDENCE_THRESHOLD = 0.5
+# What a confidence is multiplied by where there is a reason to check, which no fit has weighed.
+SUSPECT = 0.4
 
 
 class Direction(NamedTuple):
@@ -50,7 +52,8 @@ class Entry(NamedTuple):
     """One pair of a corpus, and the file and line (or item number) that it came from.
 
     The memory normally stores the pair itself. A reader sets `for_memory` to store something else:
-    every form of a plural, say, or nothing for an unfinished translation.
+    every form of a plural, say, or nothing for an unfinished translation. It is `unmarked` if it
+    comes from a kind of file that we fill with drafts, and that cannot say who wrote a translation.
     """
 
     source: str
@@ -59,6 +62,7 @@ class Entry(NamedTuple):
     line: int
     for_memory: tuple[ApprovedPair, ...] | None = None
     context: str | None = None
+    unmarked: bool = False
 
     @property
     def approved(self) -> tuple[ApprovedPair, ...]:
@@ -104,8 +108,9 @@ class Translation:
     less any costs, for each token. Both are 0 if the model wrote none of it. `confidence` is the
     chance that it needs at most a light edit. That comes from its `features`, and is a rough guess
     unless it is `calibrated`. `unknown_words` counts the words that were copied because the model
-    has never seen them. In a document, a low-confidence translation comes with the `nearest`
-    approved pair. If it was asked for, `alignment` has pairs of (source word, target word).
+    has never seen them. Where it can be shown, it comes with the `nearest` approved pair. It
+    `overrules` a correction that lacks a term of the glossary, or would make the document invalid.
+    If it was asked for, `alignment` has pairs of (source word, target word).
     """
 
     text: str
@@ -117,6 +122,7 @@ class Translation:
     nearest: Match | None = None
     alignment: tuple[tuple[int, int], ...] | None = None
     calibrated: bool = True
+    overrules: bool = False
     features: tuple[float, ...] = field(default=(), repr=False, compare=False)
 
     @property
@@ -124,18 +130,14 @@ class Translation:
         return self.confidence < _CONFIDENCE_THRESHOLD
 
     @property
-    def adapted(self) -> bool:
-        """Is it an approved translation with other numbers, placeholders or markup put in?"""
-        return self.origin == "memory" and self.confidence < 1
-
-    @property
     def review_note(self) -> str:
         """The note that a reviewer sees beside it in a PO or XLIFF file."""
         if self.origin == "memory":
-            return "memory, with other numbers, placeholders or tags" if self.adapted else "memory"
+            return "memory, implausible, check" if self.low_confidence else "memory"
         # Rounded down, so that a translation that is marked for checking never shows 0.50.
         note = f"{self.origin}, confidence {int(100 * self.confidence) / 100:.2f}"
         note += "" if self.calibrated else " uncalibrated"
+        note += ", in place of a correction" if self.overrules else ""
         return f"{note}, check" if self.low_confidence else note
 
 
@@ -162,6 +164,12 @@ class Sentences:
 
     def rows(self) -> list[list[int]]:
         return [self[i].tolist() for i in range(len(self))]
+
+    def flat(self) -> np.ndarray:
+        """The tokens of all sentences, one after another."""
+        ends = np.cumsum(self.lengths)
+        shifts = np.repeat(self.starts - ends + self.lengths, self.lengths)
+        return self.tokens[shifts + np.arange(len(shifts))]
 
     def with_end_tokens(self) -> np.ndarray:
         """All tokens in one array, with EOS after each sentence. Not for a result of `select`."""

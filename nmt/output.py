@@ -26,8 +26,47 @@ def writing(path: PathLike) -> Iterator[None]:
         ) from None
 
 
+def allowed_mode(paths: Iterable[Path]) -> int:
+    """The widest mode for a copy of what these hold: none for those who cannot read them all."""
+    mode = 0o777
+    for path in paths:
+        real = Path(os.path.realpath(path))
+        own, folder = real.stat().st_mode, real.parent.stat().st_mode
+        for reading, entering, all_bits in ((0o040, 0o010, 0o070), (0o004, 0o001, 0o007)):
+            if not (own & reading and folder & entering):
+                mode &= ~all_bits
+    return mode
+
+
 @contextmanager
-def replacing(path: PathLike) -> Iterator[IO[bytes]]:
+def building(path: PathLike, mode: int = 0o666) -> Iterator[Path]:
+    """An empty file that takes the place of `path` when this context ends, and else is removed.
+
+    It has the mode of the file that it replaces, and at most `mode`, before any text is written.
+    """
+    with writing(path):
+        target = Path(os.path.realpath(path))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial = target.with_name(f".{target.name}.{os.urandom(4).hex()}.partial")
+        try:
+            partial.touch(mode & 0o666, exist_ok=False)
+            kept = stat.S_IMODE(target.stat().st_mode) & (mode | 0o7111) if target.exists() else 0
+            _set_mode(partial, kept and kept | stat.S_IWUSR)
+            yield partial
+            _set_mode(partial, kept)
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def _set_mode(path: Path, mode: int) -> None:
+    if mode:
+        with suppress(PermissionError):  # Some file systems have no modes.
+            path.chmod(mode)
+
+
+@contextmanager
+def replacing(path: PathLike, mode: int = 0o666) -> Iterator[IO[bytes]]:
     """Write a file that appears whole or not at all. Its ending decides its compression."""
     target = Path(path)
     with writing(path):
@@ -35,24 +74,14 @@ def replacing(path: PathLike) -> Iterator[IO[bytes]]:
             with target.open("wb") as device:
                 yield device
             return
-        target = Path(os.path.realpath(target))
-        target.parent.mkdir(parents=True, exist_ok=True)
-        partial = target.with_name(f".{target.name}.{os.urandom(4).hex()}.partial")
-        try:
-            with partial.open("wb") as stream:
-                if target.exists():  # Before any text is written, since it may be private.
-                    with suppress(PermissionError):  # Some file systems have no modes.
-                        partial.chmod(stat.S_IMODE(target.stat().st_mode))
-                if compress := COMPRESSION.get(target.suffix.lower()):
-                    with compress(stream, "wb") as compressed:
-                        yield compressed
-                else:
-                    yield stream
-                stream.flush()
-                os.fsync(stream.fileno())
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+    with building(path, mode) as partial, partial.open("wb") as stream:
+        if compress := COMPRESSION.get(Path(os.path.realpath(path)).suffix.lower()):
+            with compress(stream, "wb") as compressed:
+                yield compressed
+        else:
+            yield stream
+        stream.flush()
+        os.fsync(stream.fileno())
 
 
 def write_file(path: PathLike, content: bytes | str) -> None:

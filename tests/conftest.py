@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 from pathlib import Path
@@ -50,7 +51,10 @@ def data():
 
 @pytest.fixture(scope="session")
 def trained_model(tmp_path_factory):
-    """The folder of a translator that has learned the demo's grammar. It has no memory."""
+    """The folder of a translator that has learned the demo's grammar. It has no memory.
+
+    Its sibling folder has its outputs alone.
+    """
     folder = tmp_path_factory.mktemp("model")
     files = {
         split: write_pairs(folder / split, PAIRS[rows])
@@ -61,7 +65,11 @@ def trained_model(tmp_path_factory):
         )
     }
     settings = {"model": {"size": 48}, "training": {"slot_rate": 0.3}}
-    nmt.train(out=folder / "de-en", epochs=4, memory=False, **files, **settings)
+    nmt.train(out=folder / "de-en", epochs=4, **files, **settings)
+    (folder / "de-en.corpus/memory.sqlite").unlink()
+    results = json.loads((folder / "de-en/results.json").read_bytes())
+    del results["memory"], results["directions"][0]["memory"]
+    (folder / "de-en/results.json").write_text(json.dumps(results))
     return folder / "de-en"
 
 

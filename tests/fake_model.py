@@ -8,15 +8,18 @@ import re
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from helpers import PAIRS, hypothesis_of
 
 import nmt
 from nmt.inference.runtime import Runtime
 from nmt.pipeline.confidence import Calibration
+from nmt.search.rules import Forced
 from nmt.store.folder import Folder
 from nmt.store.raw_folder import WEIGHTS
 from nmt.store.translation_model import TranslationModel
+from nmt.tokens import UNK
 
 _SENTENCES = dict(PAIRS)
 _GLOSSES = """
@@ -51,12 +54,30 @@ def by_dictionary(subwords):
     return lambda sources, beam, nbest, *_: [hypotheses(x, nbest) for x in sources]
 
 
+class FakeSearch:
+    """As a reader, it believes any translation of a source that is known, and the shortest most."""
+
+    def __init__(self, model):
+        self._search, self._size = by_dictionary(model.subwords), model.config.size
+
+    def __call__(self, *arguments):
+        return self._search(*arguments)
+
+    def forced(self, sources, targets):
+        return [
+            Forced(
+                hypothesis_of(y),
+                np.ones((len(y) + 1, self._size)),
+                np.full(len(y) + 1, -5 if UNK in x else -0.1),
+            )
+            for x, y in zip(sources.rows(), targets.rows(), strict=True)
+        ]
+
+
 @pytest.fixture(scope="module", autouse=True)
 def dictionary_search(trained_model):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(
-            Runtime, "compiled_search", lambda self, _: by_dictionary(self.model.subwords)
-        )
+        patch.setattr(Runtime, "compiled_search", lambda self, _: FakeSearch(self.model))
         yield
 
 

@@ -14,12 +14,13 @@ import pytest
 import safetensors.numpy
 import torch
 
+import nmt
 from nmt.cli.main import parser
 from nmt.config import ModelConfig
 from nmt.corpus.convention_learning import learn_from
 from nmt.corpus.demo_corpus import synthetic_pairs
 from nmt.corpus.lexicon import Lexicon
-from nmt.datatypes import Direction, Message, Sentences, Translation
+from nmt.datatypes import ApprovedPair, Direction, Message, Sentences, Translation
 from nmt.fast import builds, compiled_search, loader
 from nmt.files import Input
 from nmt.formats.base import ReadOptions
@@ -27,6 +28,7 @@ from nmt.formats.inline_codes import split
 from nmt.formats.readers import document_reader
 from nmt.inference import file_content
 from nmt.inference.runtime import build_pipeline
+from nmt.memory import storage
 from nmt.models.seq2seq import Seq2Seq
 from nmt.search.rules import Hypothesis, Rules
 from nmt.store.translation_model import CorpusStatistics, DirectionProfile
@@ -79,7 +81,9 @@ def runnable(library):
     return [build for build in builds.of_library(library) if loader.can_run(build, processor)]
 
 
-def compiled(*models, library=None, rules=None, shortcuts=NO_SHORTCUTS, threads=2, **fusion):
+def compiled(
+    *models, library=None, rules=None, shortcuts=NO_SHORTCUTS, threads=2, counts=None, **fusion
+):
     """With no lexicon, a shortlist has the first 300 tokens and the source's."""
     size = models[0].config.vocabulary
     lexicon = Lexicon(np.zeros((size, 1), np.uint16), np.zeros((size, 1)))
@@ -89,7 +93,13 @@ def compiled(*models, library=None, rules=None, shortcuts=NO_SHORTCUTS, threads=
     kernels = library or loader.load("search")
     rules = rules or Rules([0, 1, 2])
     return compiled_search.CompiledSearch(
-        kernels, members, lexicon, np.ones(size), rules, threads, shortcuts
+        kernels,
+        members,
+        lexicon,
+        np.ones(size) if counts is None else counts,
+        rules,
+        threads,
+        shortcuts,
     )
 
 
@@ -191,6 +201,19 @@ def check_with_gettext(text, check="--check"):
     command = ["msgfmt", check, "--use-fuzzy", "-o", "-", "-"]
     result = subprocess.run(command, input=text.encode(), capture_output=True)
     assert result.returncode == 0, result.stderr.decode()
+
+
+def with_corpus(folder, *pairs, held_out=()):
+    """The translator in this folder, given a corpus of these pairs."""
+    translator = nmt.Translator.load(folder)
+    rows = [(ApprovedPair(*pair), 1, pair in held_out) for pair in pairs]
+    with translator.engine().memory.files.writing_corpus(0) as store:
+        storage.add_corpus(store, rows)
+    return translator
+
+
+def sibling(folder):
+    return Path(f"{folder}.corpus")
 
 
 def weights(folder):

@@ -5,6 +5,7 @@ purpose, and there each fault must fail one.
 """
 
 import itertools
+import math
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -17,12 +18,15 @@ from nmt.config import LanguageModelConfig, NetworkConfig, TrainingConfig
 from nmt.datatypes import Sentences
 from nmt.fast.arithmetic import Arithmetic
 from nmt.fast.builds import Build
+from nmt.fast.compiled_search import Shortcuts
 from nmt.fast.kernel_modules import accelerate
+from nmt.inference.runtime import ReferenceReader
 from nmt.models.layers import set_dropout
 from nmt.models.networks import LanguageNetwork, TranslationNetwork, language_model
 from nmt.ngram.smoothing import estimate
 from nmt.search.beam import BeamSearch
 from nmt.search.greedy import greedy_search
+from nmt.search.guides import Guides, Voting, as_states
 from nmt.search.ranking import CostTables, Ranking
 from nmt.search.rules import Constraint, Rules
 from nmt.search.scorers import WeightedSum
@@ -110,6 +114,58 @@ def check_costs(library):
         Constraint((), (FIRST_SLOT, FIRST_SLOT + 2)),
     ):
         assert_same_search(search, scorer, rules, [Ranking(), constraint])
+
+
+def guides_from(model, targets):
+    """The states of these translations, for the first two sources. The third has none."""
+    plain, tokens = TranslationNetwork(model), Sentences.of(targets * 2).with_end_tokens()
+    readouts = plain.steps(
+        Sentences.of([x for x in SOURCES[:2] for _ in targets]), Sentences.of(targets * 2)
+    )
+    rows = np.array([*range(len(tokens) // 2), *range(1, len(tokens))], np.int32)
+    bounds = np.array([0, len(tokens) // 2, len(rows), len(rows)], np.int32)
+    additions = 2 * np.random.default_rng(0).random((3, len(rows)), np.float32)
+    states = as_states(np.concatenate([x for x, _ in readouts]))
+    return Guides(tokens, states, bounds[:-1], bounds[1:], rows, *additions, Voting(offset=-8))
+
+
+def check_guides(library):
+    """Alone and in an ensemble, with tokens on the shortlist, off it, and never yet output."""
+    models = [perturbed(network(size=size, vocabulary=340)) for size in (136, 24)]
+    models[0].embedding.bias.data[300:] = models[1].embedding.bias.data[300:] = -30
+    guides = guides_from(models[0], [[281, 330, 283, 281, 284], [330, 283, 286, 310]])
+    for members, odds in ((models[:1], math.inf), (models, -math.inf)):
+        shortcuts, counts = Shortcuts(0, math.inf, math.inf, odds), 1 * (np.arange(340) < 320)
+        search = compiled(
+            *members, library=library, rules=RULES, shortcuts=shortcuts, counts=counts
+        )
+        scorer = WeightedSum([(TranslationNetwork(x), 1 / len(members)) for x in members])
+        plain = BeamSearch(scorer, RULES, readouts=lambda x: TranslationNetwork.last_readouts(x[0]))
+        found, expected = (
+            x(SOURCES, 3, 3, Ranking(), Constraint(), guides) for x in (search, plain)
+        )
+        assert any(330 in x.tokens for x in found[0])
+        for ours, theirs in zip(found, expected, strict=True):
+            assert [x.tokens for x in ours] == [x.tokens for x in theirs]
+            assert [x.score for x in ours] == pytest.approx([x.score for x in theirs], abs=2e-3)
+
+
+def check_forcing(library):
+    """More pairs than are read at once, of lengths in any order."""
+    model, random = perturbed(network(size=24)), np.random.default_rng(0)
+    sides = [
+        Sentences.of([random.integers(275, 300, random.integers(1, 9)) for _ in range(60)])
+        for _ in "st"
+    ]
+    ours, plain = (
+        compiled(model, library=library, threads=1),
+        ReferenceReader(TranslationNetwork(model)),
+    )
+    for (a, *steps), (b, *expected) in zip(ours.forced(*sides), plain.forced(*sides), strict=True):
+        assert all(x == pytest.approx(y, abs=2e-3) for x, y in zip(steps, expected, strict=True))
+        assert a.weights == pytest.approx(b.weights, abs=1e-3)
+        is_clear = b.weights[:, 0] > b.weights[:, 1] + 2e-3
+        assert (a.positions[is_clear, 0] == b.positions[is_clear, 0]).all()
 
 
 def check_ensemble(library):

@@ -69,7 +69,8 @@ def test_every_other_name_is_still_there(cli, model, tmp_path):
 
     pairs = [(f"{a} %s", f"{b} %s") for a, b in PAIRS[:40]]
     trained = nmt.train(pairs + pairs[:1], tmp_path / "x", test=pairs[:3], epochs=1, model=TINY)
-    assert set(RELEASED["files"].split()) <= {path.name for path in (tmp_path / "x").iterdir()}
+    # The changelog tells of those that have moved to the sibling folder.
+    assert set(RELEASED["files"].split()) <= {path.name for path in tmp_path.glob("x*/*")}
     assert (trained.directions, nmt.Translator.load(model).warnings) == ([(None, None)], ())
     de, en = write_pairs(tmp_path / "test", pairs)
     nmt.train_lm(en, tmp_path / "lm", kind="ngram")

@@ -3,9 +3,10 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from nmt.cli.display import show, show_baselines, show_json, warn
+from nmt.cli.display import say, show, show_baselines, show_json, warn
 from nmt.cli.parsing import CORPUS, LANGUAGES, LOADING, TABLE, Commands, switch, take
 from nmt.cli.translate import load
+from nmt.errors import ConfigError
 
 if TYPE_CHECKING:
     from nmt.datatypes import Entry
@@ -24,7 +25,9 @@ def register(commands: Commands) -> None:
     )
     each = "print each pair's log-probability and perplexity, to filter a corpus by"
     parser.add_argument("--per-line", **switch(each))
-    parser.shared(*LANGUAGES, "beam", "as-is", "tokenize")
+    gain = "measure what learning gains, with each ten references as corrections for the rest"
+    parser.add_argument("--replay", **switch(gain))
+    parser.shared(*LANGUAGES, "glossary", "beam", "as-is", "tokenize")
     parser.shared(*LOADING, *TABLE, "encoding", "json")
 
 
@@ -35,16 +38,21 @@ def run(
     encoding: str = "utf-8",
     with_memory: bool = False,
     per_line: bool = False,
+    replay: bool = False,
+    glossary: str | None = None,
     tokenize: str | None = None,
     **options: Any,
 ) -> None:
     from nmt.corpus.sources import CorpusSpec, finished, held_out, read_for_directions
     from nmt.datatypes import Direction
     from nmt.formats.base import ReadOptions
+    from nmt.inference import replay as replaying
     from nmt.inference.decode_options import DecodeOptions
     from nmt.inference.evaluation import refuse_overlong
     from nmt.text.directions import require_directions
 
+    if per_line and (replay or glossary):
+        raise ConfigError("--per-line translates nothing, so it takes no --replay or --glossary.")
     translator, spec = load(model, options), CorpusSpec(tuple(test))
     reading = ReadOptions(**take(options, *LANGUAGES, *TABLE))
     decoding = DecodeOptions(**options, memory=with_memory)
@@ -55,6 +63,8 @@ def run(
     }
     for engine, entries in sets.items():
         refuse_overlong(entries, engine.subwords)
+    for note in translator.notes:
+        say(note)
     for engine, entries in sets.items():
         # BLEU's tokenizer depends on the target language, so a model that doesn't know it is told.
         direction = engine.direction.filled_from(Direction(target=reading.target_lang))
@@ -64,7 +74,11 @@ def run(
             _show_each(engine, entries, decoding.as_is, json)
             continue
         sources, references = [x.source for x in entries], [x.target for x in entries]
-        scores = engine.evaluate(sources, [references], decoding, tokenize=tokenize)
+        with_terms = replace(decoding, glossary=engine.glossary(glossary, encoding))
+        if replay:
+            scores = replaying.evaluate(engine, sources, [references], with_terms, tokenize)
+        else:
+            scores = engine.evaluate(sources, [references], with_terms, tokenize=tokenize)
         warn(scores.note)
         if json:
             show_json({"model": model, **scores.as_dict()})

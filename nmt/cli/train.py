@@ -66,7 +66,8 @@ def _show_variants(out: str, json: bool) -> None:
         facts = {"model": view.name, **view.measured, **view.scores.as_dict()}
         if json:
             show_json(facts | {"seconds": view.results["seconds"], "by_length": view.by_length})
-        bleu = f"{view.scores.bleu:.2f} ± {view.scores.bleu_margin:.1f}"
+        margin = view.scores.bleu_margin
+        bleu = f"{view.scores.bleu:.2f}" + ("" if margin is None else f" ± {margin:.1f}")
         rest = [cell(facts["perplexity"]), cell(view.results["seconds"], ",.0f")]
         rows.append([view.name, bleu, *rest, *(cell(x, ".1f") for x in view.by_length.values())])
     if not json:

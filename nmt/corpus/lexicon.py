@@ -103,12 +103,5 @@ def _links(source: Sentences, target: Sentences, vocabulary: int) -> tuple[np.nd
     """
     pair = np.repeat(np.arange(len(target)), target.lengths)
     widths = source.lengths[pair]
-    sources = source.tokens[_ranges(source.starts[pair], widths)].astype(np.uint32)
-    targets = target.tokens[_ranges(target.starts, target.lengths)].astype(np.uint32)
+    sources, targets = (x.flat().astype(np.uint32) for x in (source.select(pair), target))
     return sources * vocabulary + np.repeat(targets, widths), widths
-
-
-def _ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """Every index of these ranges, one range after another."""
-    ends = np.cumsum(lengths)
-    return np.repeat(starts - ends + lengths, lengths) + np.arange(ends[-1])

@@ -16,7 +16,7 @@ from nmt.text.brackets import edge_marks
 from nmt.text.format_strings import Syntax
 from nmt.text.known_words import WORD
 from nmt.text.markup import take_markup
-from nmt.text.segmenter import Segmenter
+from nmt.text.segmenter import Segmenter, SentenceMemory
 from nmt.text.segments import Marked, Piece, Replaced, Segment, Slot
 from nmt.text.sentence_splitter import sentences_of
 from nmt.text.symbols import WORD_SLOTS, normalize
@@ -27,10 +27,16 @@ Encoded = tuple[list[int], list[int]]
 _DIGIT_MARKS = regex.compile(r"(?<=\d)[.,'’\s](?=\d)")
 
 
-def encode_pair(segmenter: Segmenter, source: str, target: str, as_is: bool) -> list[Encoded]:
+def encode_pair(
+    segmenter: Segmenter,
+    source: str,
+    target: str,
+    as_is: bool,
+    memory: SentenceMemory | None = None,
+) -> list[Encoded]:
     """One example for each sentence, if both sides have as many, and else one for all."""
     encode = segmenter.subwords.encode
-    segmented = None if as_is else segmenter.segment(source, SegmentOptions())
+    segmented = None if as_is else segmenter.segment(source, SegmentOptions(), memory)
     segments = list(_segments(segmented.pieces)) if segmented else []
     slots = [slot for segment in segments for slot in segment.slots.values()]
     if not segmented or not segments or None in map(slot_text, slots):

@@ -195,20 +195,19 @@ def finished(entries: Iterable[Entry]) -> list[Entry]:
     return [entry for entry in entries if entry.approved]
 
 
-def read_terms(path: PathLike, direction: Direction, encoding: str) -> dict[str, str]:
-    """A glossary, in any format that a corpus may have."""
-    terms: dict[str, str] = {}
-    for pair in read_corpus(
-        CorpusSpec((os.fspath(path),)), ReadOptions(*direction), encoding
-    ).pairs:
-        source, target = map(normalize, pair)
-        if source and target and terms.setdefault(source, target) != target:
-            raise DataError(
-                f"{path} gives both {terms[source]!r} and {target!r} for {source!r}. Keep one."
-            )
-    if not terms:
-        raise DataError(f"{path} has no terms. Give a source and a target term on each row.")
-    return terms
+def read_sources(spec: CorpusSpec, options: ReadOptions, encoding: str) -> list[str] | None:
+    """The lines of a file that has nothing but sources. None for any other corpus."""
+    if len(spec.names) != 1 or spec.pairs or spec.data_sets or options.separator or options.columns:
+        return None
+    file = Input(locate(spec.names[0]), encoding)
+    if (
+        file.path.is_dir()
+        or not (_is_plain(file) or file.suffix == ".tsv")
+        or not file.is_rereadable
+    ):
+        return None
+    lines = [line for line in file.lines() if line.strip()]
+    return None if any("\t" in line for line in lines) else lines
 
 
 def _openers(files: list[Input], options: ReadOptions) -> Iterator[_Opener]:

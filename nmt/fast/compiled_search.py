@@ -8,7 +8,6 @@ are far behind the best one are pruned.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -18,12 +17,14 @@ from nmt.datatypes import Sentences
 from nmt.fast.bindings import Fields, Library, Structure
 from nmt.fast.packing import Packer, Weights, ngram_fields
 from nmt.machine import available_threads, in_parallel, outside_python
+from nmt.search.guides import Guides
 from nmt.search.ranking import Ranking
 from nmt.search.rules import (
     ATTENDED,
     LONGEST_PERIOD,
     MISSING_SLOT_COST,
     Constraint,
+    Forced,
     Hypothesis,
     Rules,
 )
@@ -33,6 +34,7 @@ from nmt.tokens import BOS, EOS, FIRST_SLOT, SLOT_IDS
 _SENTENCES_PER_TASK = 256
 # Costs keep hypotheses alive for longer. So much less margin makes up the time, for about 0.1 BLEU.
 _MARGIN_FOR_COSTS = 1.0
+_MARGIN_FOR_GUIDES = 1.0  # A guide's word may be unlikely at first, and then all but sure.
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,10 @@ class Members:
 
 
 class CompiledSearch:
-    """Sentences are searched on several threads, and none affects another's result."""
+    """Sentences are searched on several threads, and none affects another's result.
+
+    It is also a `Reader`, for the first of its translators.
+    """
 
     def __init__(
         self,
@@ -72,7 +77,8 @@ class CompiledSearch:
     ) -> None:
         self._kernels, self._rules, self._shortcuts = kernels, rules, shortcuts
         self._threads = threads or available_threads()
-        self._attends = members.translators[0][0].attention
+        config, weights = members.translators[0]
+        self._attends, self._size = config.attention, weights["embedding.weight"].shape[1]
         allowed, common = np.ones(len(counts), bool), np.zeros(len(counts), bool)
         allowed[list(rules.banned)] = False
         frequent = max(300, int(shortcuts.frequent * len(counts)))
@@ -111,10 +117,56 @@ class CompiledSearch:
         nbest: int,
         ranking: Ranking = Ranking(),
         constraint: Constraint = Constraint(),
+        guides: Guides | None = None,
     ) -> list[list[Hypothesis]]:
-        settings = Structure("Search", self._settings(beam, nbest, ranking, constraint))
-        search = partial(self._search, settings=settings, beam=beam, nbest=nbest)
-        return in_parallel(search, sources, len, self._threads, _SENTENCES_PER_TASK)
+        fields = self._settings(beam, nbest, ranking, constraint)
+        fields["margin"] += _MARGIN_FOR_GUIDES if guides else 0
+        settings = Structure("Search", fields)
+
+        def search(rows: Sequence[int]) -> list[list[Hypothesis]]:
+            chosen = guides.select(list(rows)) if guides else None
+            return self._search([sources[i] for i in rows], chosen, settings, beam, nbest)
+
+        rows = range(len(sources))
+        return in_parallel(
+            search, rows, lambda i: len(sources[i]), self._threads, _SENTENCES_PER_TASK
+        )
+
+    def forced(self, sources: Sentences, targets: Sentences) -> list[Forced]:
+        pairs = list(zip(sources.rows(), targets.rows(), strict=True))
+        return in_parallel(
+            self._force, pairs, lambda x: len(x[0]), self._threads, _SENTENCES_PER_TASK
+        )
+
+    def _force(self, pairs: Sequence[tuple[list[int], list[int]]]) -> list[Forced]:
+        sources, targets = map(Sentences.of, zip(*pairs, strict=True))
+        steps = len(targets.tokens) + len(targets)
+        readouts, log_probs = np.empty((steps, self._size), np.float32), np.empty(steps, np.float32)
+        positions, weights = (np.empty((steps, ATTENDED), x) for x in (np.int32, np.float32))
+        job = {
+            "pairs": len(pairs),
+            "start": BOS,
+            "end": EOS,
+            "sources": sources.tokens,
+            "source_lengths": sources.lengths,
+            "targets": targets.tokens,
+            "target_lengths": targets.lengths,
+            "out_readouts": readouts,
+            "out_positions": positions,
+            "out_weights": weights,
+            "out_log_probs": log_probs,
+        }
+        with outside_python():
+            self._kernels.run("force", self._model, job)
+
+        found, start = [], 0
+        for _, target in pairs:
+            end = start + len(target)
+            attention = (positions[start:end], weights[start:end]) if self._attends else ()
+            hypothesis, own = Hypothesis(target, 0.0, 0.0, *attention), slice(start, end + 1)
+            found.append(Forced(hypothesis, readouts[own], log_probs[own]))
+            start = end + 1
+        return found
 
     def _settings(self, beam: int, nbest: int, ranking: Ranking, constraint: Constraint) -> Fields:
         """An n-best list needs the hypotheses that pruning would drop."""
@@ -144,7 +196,12 @@ class CompiledSearch:
         }
 
     def _search(
-        self, sources: Sequence[Sequence[int]], settings: Structure, beam: int, nbest: int
+        self,
+        sources: Sequence[Sequence[int]],
+        guides: Guides | None,
+        settings: Structure,
+        beam: int,
+        nbest: int,
     ) -> list[list[Hypothesis]]:
         batch = Sentences.of(sources)
         limits = np.array([self._rules.max_length(len(source)) for source in sources], np.int32)
@@ -156,6 +213,7 @@ class CompiledSearch:
             "tokens": batch.tokens,
             "lengths": batch.lengths,
             "limits": limits,
+            "guides": _guide_fields(guides) if guides else {},
             "out_tokens": tokens,
             "out_lengths": lengths,
             "out_log_probs": log_probs,
@@ -175,3 +233,8 @@ class CompiledSearch:
                 Hypothesis(tokens[i, j, :length].tolist(), log_prob, score, *attention)
             )
         return results
+
+
+def _guide_fields(guides: Guides) -> Fields:
+    arrays = {name: array for name, array in vars(guides).items() if name != "voting"}
+    return arrays | {"width": guides.states.shape[1]} | guides.voting._asdict()

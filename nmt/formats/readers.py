@@ -32,6 +32,7 @@ _CORPORA = {
     "tables.records:read": ".jsonl .ndjson .json",
     "tables.records:read_parquet": ".parquet",
     "catalogues.tmx:read": ".tmx",
+    "catalogues.tbx:read": ".tbx",
     "catalogues.xliff:read": FORMATS["xliff"][1],
     "catalogues.po:read": FORMATS["po"][1],
     "catalogues.po:read_compiled": ".mo",

@@ -1,4 +1,4 @@
-"""Parses XML safely and as a stream, for TMX, XLIFF and Word."""
+"""Parses XML safely and as a stream, for TMX, TBX, XLIFF and Word."""
 
 import re
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ def as_declared(file: Input) -> Input:
     return file.with_declared_encoding(declared[1]) if declared else file
 
 
-def elements(file: Input, root: str, names: tuple[str, ...]) -> Iterator[Element]:
+def elements(file: Input, roots: tuple[str, ...], names: tuple[str, ...]) -> Iterator[Element]:
     """Yield each element with one of these names as soon as it ends, and lastly the root.
 
     No DTD is loaded and no entity expanded. The parser refuses nesting over 256 deep.
@@ -40,7 +40,7 @@ def elements(file: Input, root: str, names: tuple[str, ...]) -> Iterator[Element
     file = as_declared(file)
     parser = etree.XMLPullParser(
         ("start", "end"),
-        tag=[f"{{*}}{name}" for name in (root, *names)],
+        tag=[f"{{*}}{name}" for name in (*roots, *names)],
         resolve_entities=False,
         load_dtd=False,
         no_network=True,
@@ -53,11 +53,11 @@ def elements(file: Input, root: str, names: tuple[str, ...]) -> Iterator[Element
             parser.feed((chunk if index else _DECLARATION.sub(r"\1", chunk)).encode())
             for event, element in parser.read_events():
                 if not started:
-                    _check_start(file, element, root)
+                    _check_start(file, element, roots)
                     started = True
                 if event == "end":
                     yield element
-        _check_start(file, parser.close(), root)
+        _check_start(file, parser.close(), roots)
     except etree.XMLSyntaxError as error:
         cause = re.sub(r",? (use|try) XML_PARSE_HUGE.*|, line \d+.*", "", error.msg, flags=re.S)
         raise DataError(
@@ -66,7 +66,7 @@ def elements(file: Input, root: str, names: tuple[str, ...]) -> Iterator[Element
         ) from None
 
 
-def _check_start(file: Input, element: Element, root: str) -> None:
+def _check_start(file: Input, element: Element, roots: tuple[str, ...]) -> None:
     tree = element.getroottree()
     dtd = tree.docinfo.internalDTD
     if dtd is not None and any(True for _ in dtd.iterentities()):
@@ -74,8 +74,10 @@ def _check_start(file: Input, element: Element, root: str) -> None:
             f"{file}, line {tree.getroot().sourceline}: the DOCTYPE above declares entities, "
             "which are never expanded. Export the file without them."
         )
-    if (found := name_of(tree.getroot())) != root:
-        raise DataError(f"{file}, line {tree.getroot().sourceline}: it is <{found}>, not <{root}>.")
+    if (found := name_of(tree.getroot())) not in roots:
+        raise DataError(
+            f"{file}, line {tree.getroot().sourceline}: it is <{found}>, not <{roots[0]}>."
+        )
 
 
 def discard(element: Element) -> None:
@@ -87,8 +89,8 @@ def discard(element: Element) -> None:
 
 
 def xml_text(text: str) -> str:
-    """The text without the characters that XML cannot hold."""
-    return _ILLEGAL.sub("", text)
+    """The text without the characters that XML cannot hold. White space leaves a space."""
+    return _ILLEGAL.sub(lambda match: " " if match[0].isspace() else "", text)
 
 
 def append_text(element: Element, text: str) -> None:

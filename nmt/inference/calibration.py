@@ -3,11 +3,10 @@
 import importlib.util
 import math
 from collections.abc import Sequence
-from pathlib import Path
 
 from nmt.datatypes import Message, Pair, Translation
+from nmt.inference.memory_access import DirectionMemory
 from nmt.inference.runtime import Runtime, build_pipeline
-from nmt.memory import database
 from nmt.memory.lookup import MemoryLookup
 from nmt.pipeline.confidence import FEWEST_PAIRS, Calibration
 from nmt.store.translation_model import DirectionProfile
@@ -26,11 +25,11 @@ def calibrated(
 
 
 def refitted(
-    runtime: Runtime, profile: DirectionProfile, valid: Sequence[Pair], memory: Path | None
+    runtime: Runtime, profile: DirectionProfile, valid: Sequence[Pair], memory: DirectionMemory
 ) -> Calibration:
     """A fit to the validation pairs that a folder keeps, for the model alone, as in training.
 
-    Sources that the memory has don't count. An install for translating only has no chrF to fit to.
+    Sources that the corpus has don't count. An install for translating only has no chrF to fit to.
     """
     if len(valid) < FEWEST_PAIRS or not importlib.util.find_spec("sacrebleu"):
         return profile.calibration
@@ -39,12 +38,12 @@ def refitted(
     size = sum(len(source) for source, _ in valid)
     step = min(math.ceil(size / _MOST_CHARACTERS), len(valid) // (4 * FEWEST_PAIRS)) or 1
     sources, references = zip(*valid[::step], strict=True)
-    with database.reading(memory) as connection:
+    with memory.open() as stores:
         found = build_pipeline(runtime.model.subwords, profile, search).translate(
             list(map(Message, sources)),
             beam=5,
             nbest=1,
             options=SegmentOptions(profile.statistics.tokenized),
-            memory=MemoryLookup(connection, sources, None, False) if connection else None,
+            memory=MemoryLookup(stores._replace(corrections=[]), None, document=False),
         )
     return calibrated(profile.calibration, [best for (best,) in found], references)

@@ -13,7 +13,11 @@ MAX_BEAM = 200
 
 @dataclass(frozen=True)
 class DecodeOptions:
-    """If `as_is` is None, it is on for a model that was trained on tokenised text."""
+    """If `as_is` is None, it is on for a model that was trained on tokenised text.
+
+    Without `corrections`, the `memory` is the corpus alone. With `nearest`, a translation that is
+    not approved comes with the approved pair that is most like it.
+    """
 
     beam: int = 5
     nbest: int = 1
@@ -21,6 +25,8 @@ class DecodeOptions:
     glossary: Glossary | None = None
     memory: bool = True
     alignments: bool = False
+    corrections: bool = True
+    nearest: bool = False
 
     def __post_init__(self) -> None:
         check_number("--beam", self.beam, int, 1, MAX_BEAM)

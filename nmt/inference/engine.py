@@ -1,7 +1,8 @@
 """An engine translates, scores and evaluates in one direction of a model."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import nullcontext
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -9,17 +10,24 @@ from typing import TYPE_CHECKING, Any
 
 from nmt.datatypes import Direction, Message, Pair, Translation
 from nmt.fast import loader
+from nmt.fast.compiled_search import CompiledSearch
 from nmt.files import PathLike
-from nmt.inference import evaluation, memory_access
+from nmt.inference import evaluation
 from nmt.inference.calibration import refitted
 from nmt.inference.decode_options import DecodeOptions, checked_lines
-from nmt.inference.runtime import Runtime, build_pipeline, build_segmenter
+from nmt.inference.memory_access import GLANCE, SEARCH, DirectionMemory
+from nmt.inference.runtime import ReferenceReader, Runtime, build_pipeline, build_segmenter
 from nmt.machine import available_threads, in_parallel, needing_memory, torch_threads
-from nmt.memory import database
+from nmt.memory import guide_making
+from nmt.memory.guide_making import PairReader
+from nmt.memory.guiding import GuideCache
 from nmt.memory.lookup import MemoryLookup
+from nmt.memory.nearest import Effort, NearestFinder
+from nmt.memory.store import Stores
 from nmt.metrics.perplexity import PairScore
-from nmt.pipeline.stages import Pipeline
-from nmt.search.rules import Search
+from nmt.pipeline.stages import Pipeline, as_translation
+from nmt.search.guides import STATE_WIDTH
+from nmt.search.rules import Reader, Search
 from nmt.store.translation_model import DirectionProfile
 from nmt.text.blocks import SegmentOptions
 from nmt.text.format_strings import Syntax
@@ -40,14 +48,13 @@ _USE_LESS = "Try a smaller --beam or --batch-tokens, or fewer --threads."
 class Engine:
     """It never changes, so threads can share it.
 
-    `memory` is the path of the direction's memory, which need not exist. `results` are the
-    direction's own, and `warnings` say why its output may be poor. If the profile's confidence has
-    no fit, it gets one from the `valid` pairs when it is first needed.
+    `results` are the direction's own, and `warnings` say why its output may be poor. If the
+    profile's confidence has no fit, it gets one from the `valid` pairs when it is first needed.
     """
 
     runtime: Runtime
     profile: DirectionProfile
-    memory: Path | None = None
+    memory: DirectionMemory = DirectionMemory()
     results: dict[str, Any] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
     valid: Sequence[Pair] = ()
@@ -65,12 +72,15 @@ class Engine:
         return self.runtime.model.subwords
 
     @cached_property
-    def _compiled_search(self) -> Search | None:
+    def _compiled_search(self) -> CompiledSearch | None:
         return self.runtime.compiled_search(self.profile)
 
     @cached_property
     def search(self) -> Search:
         return self._compiled_search or self.runtime.reference_search(self.profile)
+
+    def _reader(self) -> Reader:
+        return self._compiled_search or ReferenceReader(self.runtime.network)
 
     @cached_property
     def pipeline(self) -> Pipeline:
@@ -78,7 +88,37 @@ class Engine:
         if not profile.calibration.pairs:
             calibration = refitted(self.runtime, profile, self.valid, self.memory)
             profile = replace(profile, calibration=calibration)
-        return build_pipeline(self.subwords, profile, self.search)
+        return build_pipeline(self.subwords, profile, self.search, self._reader)
+
+    @cached_property
+    def pair_reader(self) -> PairReader:
+        profile, readout = self.profile, self.runtime.model.weights["decoder.readout.weight"]
+        weights = f"{guide_making.VERSION}:{zlib.crc32(readout.tobytes()):08x}"
+        segmenter, as_is = build_segmenter(self.subwords, profile), profile.statistics.tokenized
+        return PairReader(segmenter, profile.lexicon, profile.tags, as_is, weights, self._reader)
+
+    @cached_property
+    def _guides(self) -> GuideCache:
+        return GuideCache(self.pair_reader, min(STATE_WIDTH, self.runtime.model.config.size or 0))
+
+    @cached_property
+    def _nearest(self) -> NearestFinder:
+        return NearestFinder()
+
+    def with_memory(self, memory: DirectionMemory) -> "Engine":
+        """This engine with another memory. It shares the search and the pipeline."""
+        other = replace(self, memory=memory)
+        vars(other).update(
+            {x: getattr(self, x) for x in ("_compiled_search", "search", "pipeline")}
+        )
+        return other
+
+    @contextmanager
+    def computing(self) -> Iterator[None]:
+        """The context for any use of the model."""
+        compiled, threads = self._compiled_search is not None, self.runtime.machine.threads
+        with needing_memory(_USE_LESS), nullcontext() if compiled else torch_threads(threads):
+            yield
 
     @property
     def kernel_warning(self) -> str | None:
@@ -94,20 +134,56 @@ class Engine:
         as_is = self.profile.statistics.tokenized if options.as_is is None else options.as_is
         syntax = Syntax(messages[0].formats if messages else ())
         segmenting = SegmentOptions(as_is, options.glossary, syntax, document, options.alignments)
-        machine, compiled = self.runtime.machine, self._compiled_search is not None
-        threads = machine.threads or available_threads()
-        with (
-            needing_memory(_USE_LESS),
-            nullcontext() if compiled else torch_threads(machine.threads),
-        ):
+        threads = self.runtime.machine.threads or available_threads()
+        with self.computing():
             work = partial(self._decode_block, self.pipeline, options, segmenting)
-            if compiled and len(messages) >= threads * _LINES_PER_THREAD // 2:
+            is_many = len(messages) >= threads * _LINES_PER_THREAD // 2
+            if self._compiled_search and is_many and not self.memory.on_trial:
+                with self._lookup(options, document):  # Or each thread would index the guides.
+                    pass
                 # One thread segments and checks its lines while another is in the kernels.
                 return in_parallel(
                     work, messages, lambda x: len(x.text), threads, _LINES_PER_THREAD
                 )
             starts = range(0, len(messages), _LINES_AT_ONCE)
             return [x for at in starts for x in work(messages[at : at + _LINES_AT_ONCE])]
+
+    @contextmanager
+    def _lookup(self, options: DecodeOptions, document: bool) -> Iterator[MemoryLookup | None]:
+        with self.memory.open(options.memory) as stores:
+            stores = stores if options.corrections else stores._replace(corrections=[])
+            if not stores.all:
+                yield None
+                return
+            guidance = self._guides.guidance(stores.corrections) if stores.corrections else None
+            yield MemoryLookup(stores, options.glossary, document, guidance, self.pair_reader)
+
+    def _add_nearest(
+        self,
+        stores: Stores,
+        messages: Sequence[Message],
+        results: list[list[Translation]],
+        document: bool,
+    ) -> None:
+        """Lines may come one at a time, so only a document's are worth a search."""
+        rows: dict[Effort, list[int]] = {GLANCE: [], SEARCH: []}
+        for row, (best, *_) in enumerate(results):
+            if best.origin != "memory" and best.text.strip():
+                rows[SEARCH if document and best.low_confidence else GLANCE].append(row)
+        for effort, own_rows in rows.items():
+            matches = self._nearest.find(stores, [messages[row].text for row in own_rows], effort)
+            for row, match in zip(own_rows, matches, strict=True):
+                if match:
+                    results[row][0] = replace(results[row][0], nearest=match)
+
+    def approved(self, texts: Sequence[str], glossary: Glossary | None) -> dict[str, Translation]:
+        """The translations of those texts that the memory has whole, with their line breaks."""
+        options = DecodeOptions(glossary=glossary, memory=bool(texts))
+        with self.computing(), self._lookup(options, document=True) as lookup:
+            if lookup is None:
+                return {}
+            found = {text: x for text in texts if (x := lookup.find_whole(Message(text)))}
+            return {text: as_translation(x, lookup) for text, x in found.items()}
 
     def _decode_block(
         self,
@@ -116,14 +192,12 @@ class Engine:
         segmenting: SegmentOptions,
         messages: Sequence[Message],
     ) -> list[list[Translation]]:
-        """The memory is opened anew, so a correction is used as soon as any process has made it."""
-        with database.reading(self.memory if options.memory else None) as connection:
-            lookup = None
-            if connection:
-                texts = [message.text for message in messages]
-                lookup = MemoryLookup(connection, texts, options.glossary, segmenting.document)
+        with self._lookup(options, segmenting.document) as lookup:
             beam = max(options.beam, options.nbest)
-            return pipeline.translate(messages, beam, options.nbest, segmenting, lookup)
+            results = pipeline.translate(messages, beam, options.nbest, segmenting, lookup)
+            if lookup and options.nearest:
+                self._add_nearest(lookup.stores, messages, results, segmenting.document)
+            return results
 
     def decode_lines(self, lines: Iterable[str], options: DecodeOptions) -> list[list[Translation]]:
         return self.decode(list(map(Message, checked_lines(lines))), options)
@@ -152,22 +226,34 @@ class Engine:
         options: DecodeOptions = DecodeOptions(memory=False),
         translations: Sequence[str] | None = None,
         tokenize: str | None = None,
+        static: Sequence[str] | None = None,
     ) -> "Scores":
-        """Scores against one or more sets of references. `translations` spares decoding again."""
+        """Scores against one or more sets of references. `translations` spares decoding again.
+
+        If those were made while learning, the ones without are the baseline `static`.
+        """
         pair_scores = self.score_pairs(sources, references[0], options.as_is)
         if translations is None:
             translations = [best.text for best, *_ in self.decode_lines(sources, options)]
-        systems = {"model": checked_lines(translations), "copy": list(sources)}
-        if nearest := memory_access.nearest_targets(self.memory, sources):
+        systems = {"model": checked_lines(translations)} | (
+            {"static": list(static)} if static else {}
+        )
+        systems["copy"] = list(sources)
+        if nearest := self.memory.nearest_targets(sources):
             systems["nearest"] = nearest
-        return evaluation.measure(self.profile, systems, references, pair_scores, tokenize)
+        scores = evaluation.measure(self.profile, systems, references, pair_scores, tokenize)
+        if options.glossary is None:
+            return scores
+        terms, missing = options.glossary.count_uses(sources, systems["model"])
+        return replace(scores, terms=terms, terms_used=1 - missing / terms if terms else None)
 
 
 def read_glossary(terms: Terms, direction: Direction, encoding: str) -> Glossary | None:
     if terms is None or isinstance(terms, Glossary):
-        return terms
+        return terms and terms.for_direction(direction)
     if isinstance(terms, Mapping):
-        return Glossary(terms)
-    from nmt.corpus.sources import read_terms
+        return Glossary(terms.items(), direction)
+    from nmt.corpus.glossary_files import read_terms
 
-    return Glossary(read_terms(terms, direction, encoding), [Path(terms)])
+    pairs, declared = read_terms(terms, direction, encoding)
+    return Glossary(pairs, direction.filled_from(declared), [Path(terms)])

@@ -14,7 +14,6 @@ from nmt.formats.plain_text import named_language
 from nmt.formats.readers import FORMATS, corpus_reader, document_reader, in_format, unsupported_kind
 from nmt.inference.decode_options import DecodeOptions, checked_lines
 from nmt.inference.engine import Engine
-from nmt.inference.memory_access import matches_for_review
 from nmt.inference.summary import Summary
 from nmt.text import languages
 
@@ -86,12 +85,8 @@ def translate_bytes(
     document = reader(file, reading)
     _warn_of_languages(document, name, engine, listener)
     messages = document.segments()
-    done = _translate_messages(engine, messages, options.decoding, listener)
-    if options.decoding.memory and document.shows_matches:
-        to_check = [message for message, translation in done.items() if translation.low_confidence]
-        matches = matches_for_review(engine.memory, [message.text for message in to_check])
-        for message, match in zip(to_check, matches, strict=True):
-            done[message] = replace(done[message], nearest=match)
+    decoding = replace(options.decoding, nearest=document.shows_matches)
+    done = _translate_messages(engine, messages, decoding, listener)
     if not messages:
         listener(Note(f"Nothing in {file} lacks a translation.", warning=True))
     translations = [done[message] for message in messages]
@@ -111,9 +106,9 @@ def translate_blocks(
     summary: Summary,
 ) -> Iterator[bytes]:
     """Translate plain text, and yield the output for each block of lines as soon as it is ready."""
-    done = 0
+    done, decoding = 0, replace(options.decoding, nearest=options.json_lines)
     for block in blocks:
-        results = engine.decode_lines(block, options.decoding)
+        results = engine.decode_lines(block, decoding)
         summary.add(found[0] for found in results)
         yield "".join(_output_line(found, options) + "\n" for found in results).encode()
         listener(Translated(done := done + len(block), total))
@@ -127,6 +122,7 @@ def _output_line(found: list[Translation], options: FileOptions) -> str:
     records = [
         {"translation": x.text, "score": x.score, "origin": x.origin, "confidence": x.confidence}
         | ({} if x.calibrated else {"calibrated": False})
+        | ({} if x.nearest is None else {"nearest": x.nearest._asdict()})
         | ({} if x.alignment is None else {"alignment": x.alignment})
         for x in found
     ]

@@ -53,6 +53,8 @@ def translate_path(
     job = _Job(translator, allowed, options, terms, listener)
     if warning := first.kernel_warning:
         listener(Note(warning, warning=True))
+    for note in translator.notes if options.decoding.memory else ():
+        listener(Note(note))
     if len(allowed) == 1:
         job.options_for(first)  # Likewise a bad glossary.
     if input is not None and Path(input).is_dir():

@@ -9,22 +9,26 @@ from nmt.errors import ModelError
 from nmt.files import PathLike
 from nmt.inference import diagnostics
 from nmt.inference.engine import Engine
+from nmt.inference.memory_access import DirectionMemory
 from nmt.inference.runtime import Runtime
 from nmt.machine import Machine
 from nmt.settings import check_number
+from nmt.store.corpus_folder import CorpusFolder
 from nmt.store.folder import Folder
-from nmt.store.raw_folder import MEMORY, OUTPUTS, RESULTS
+from nmt.store.model_memory import ModelMemory
+from nmt.store.raw_folder import CORRECTIONS, FORMAT, OUTPUTS, RESULTS
 from nmt.store.results import for_direction
 from nmt.store.translation_model import TranslationModel
 from nmt.text import languages
 
 
 class Loaded(NamedTuple):
-    """An engine for each direction, the whole run's results, and every file that was opened."""
+    """An engine for each direction, the whole run's results, its files, and what it lacks."""
 
     engines: tuple[Engine, ...]
     results: dict[str, Any]
     files: tuple[Path, ...]
+    notes: tuple[str, ...]
 
 
 def load(
@@ -40,31 +44,43 @@ def load(
     model = TranslationModel.read(folder)
     members = tuple(_read_member(other, model, folder) for other in member_folders)
     runtime = Runtime(model, machine, exact, batch_tokens, members)
-    warnings, files = diagnostics.unfinished_warnings(folder), _files(folder, model)
+    warnings, files = diagnostics.unfinished_warnings(folder), _files(folder)
     for other, member in zip(member_folders, members, strict=True):
         warnings += diagnostics.unfinished_warnings(other)
         for index in range(len(member.profiles)):
             warnings += _direction_warnings(other, member, index)
-        files += _files(other, member)
+        files += _files(other)
     if lm is not None:
         runtime = _with_language_model(runtime, lm, lm_weight, folder)
         assert runtime.lm
         warnings += runtime.lm.warnings
         files += runtime.lm.files
-    results, engines = folder.results(), []
+    results, engines, memory = folder.results(), [], ModelMemory(folder, model)
     for index, profile in enumerate(model.profiles):
         all_warnings = (*warnings, *_direction_warnings(folder, model, index))
-        memory = folder.path.absolute() / model.file_name(MEMORY, profile.direction)
         outputs = model.file_name(OUTPUTS["valid"], profile.direction)
-        valid = [] if profile.calibration.pairs else folder.read_pairs(outputs)
-        own_results = for_direction(results, index)
-        engines.append(Engine(runtime, profile, memory, own_results, all_warnings, valid))
-    return Loaded(tuple(engines), results, tuple(files))
+        holder = None if profile.calibration.pairs else memory.sibling.holding(outputs)
+        valid = holder.read_pairs(outputs) if holder else []
+        own_memory, own_results = DirectionMemory(memory, index), for_direction(results, index)
+        engines.append(Engine(runtime, profile, own_memory, own_results, all_warnings, valid))
+    return Loaded(tuple(engines), results, tuple(files), _notes(folder, memory, engines))
 
 
-def _files(folder: Folder, model: TranslationModel) -> list[Path]:
-    memories = (model.file_name(MEMORY, direction) for direction in model.directions)
-    return [*folder.files(), *(folder.path.absolute() / name for name in memories)]
+def _notes(folder: Folder, memory: ModelMemory, engines: Sequence[Engine]) -> tuple[str, ...]:
+    lacking = (x for x in engines if "memory" in x.results and not memory.corpus(x.memory.index))
+    if folder.card()["format"] < FORMAT or not any(lacking):
+        return ()
+    sibling = memory.sibling
+    problem = "has no memory" if sibling.is_own else "is not its own"
+    problem = problem if sibling.path.exists() else "is missing"
+    return (
+        f"{folder.path} works without the pairs of its corpus, since {sibling.path} {problem}.",
+    )
+
+
+def _files(folder: Folder) -> list[Path]:
+    corrections = folder.path.absolute() / CORRECTIONS
+    return [*folder.files(), corrections, *CorpusFolder.of(folder).own_files()]
 
 
 def _direction_warnings(folder: Folder, model: TranslationModel, index: int) -> list[str]:

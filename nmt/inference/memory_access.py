@@ -1,104 +1,102 @@
-"""What is done with a direction's memory outside the pipeline: learning, exporting and matching."""
+"""One direction's memory, as an engine uses it: for lookups, near matches, samples and exports."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
-from nmt.datatypes import Direction, Match, Message, Translation
-from nmt.errors import ConfigError, DataError, ModelError
+import numpy as np
+
+from nmt.datatypes import Direction, Pair
+from nmt.errors import ConfigError, DataError
 from nmt.files import Input, PathLike
-from nmt.formats.base import PairStream
-from nmt.memory import database, storage
-from nmt.memory.lookup import MemoryLookup
-from nmt.output import replacing
-from nmt.text.glossary import Glossary
+from nmt.memory import keys
+from nmt.memory.nearest import Effort, NearestFinder
+from nmt.memory.store import Store, Stores
+from nmt.output import allowed_mode, replacing
+from nmt.store.model_memory import ModelMemory
 
-# A match with a lower similarity than this, in per cent, is no help to a reviewer.
-_LEAST_SIMILARITY = 55
-# How many neighbours of a text are compared in a large memory. A baseline may take its time.
-_REACH_FOR_REVIEW, _REACH_FOR_BASELINE = 4, 100
-
-
-def approved_translations(
-    memory: Path | None, texts: Sequence[str], glossary: Glossary | None
-) -> dict[str, Translation]:
-    """The translations of those texts that the memory has whole, with their line breaks."""
-    with database.reading(memory if texts else None) as connection:
-        if connection is None:
-            return {}
-        lookup = MemoryLookup(connection, texts, glossary, document=True)
-        return {text: found for text in texts if (found := lookup.find_whole(Message(text)))}
+# A match with a lower similarity, in per cent, is no help to a reviewer. Any translation is worth a
+# glance at its neighbours, one that is to be checked a search, and a baseline may take its time.
+GLANCE, SEARCH = Effort(55, 2000, 1), Effort(55, 50_000, 2)
+_BASELINE = Effort(0, 50_000, 100, held_out=False)
 
 
-def matches_for_review(memory: Path | None, texts: Sequence[str]) -> list[Match | None]:
-    """For each text, the approved pair to show beside its translation, if one is like it."""
-    return _nearest(memory, texts, _LEAST_SIMILARITY, _REACH_FOR_REVIEW, held_out=True)
+@dataclass(frozen=True)
+class DirectionMemory:
+    """`index` is the direction's in its model. With no `files`, it has only what is `on_trial`.
 
+    That is a store of corrections which count as the newest, and are not on the disk.
+    """
 
-def nearest_targets(memory: Path | None, texts: Sequence[str]) -> list[str] | None:
-    """A baseline: each text's nearest training pair's target. None if there is no memory."""
-    found = _nearest(memory, texts, 0, _REACH_FOR_BASELINE, held_out=False)
-    return [match.target if match else "" for match in found] if any(found) else None
+    files: ModelMemory | None = None
+    index: int = 0
+    on_trial: Store | None = None
 
+    @contextmanager
+    def open(self, wanted: bool = True) -> Iterator[Stores]:
+        on_trial = [self.on_trial] if self.on_trial and wanted else []
+        if self.files is None or not wanted:
+            yield Stores(on_trial, None)
+            return
+        with self.files.reading(self.index) as (corrections, corpus):
+            yield Stores(on_trial + corrections, corpus)
 
-def _nearest(
-    memory: Path | None, texts: Sequence[str], least: int, reach: int, held_out: bool
-) -> list[Match | None]:
-    with database.reading(memory if texts else None) as connection:
-        if connection is None:
-            return [None] * len(texts)
-        from nmt.memory.nearest import nearest
+    def nearest_targets(self, texts: Sequence[str]) -> list[str] | None:
+        """A baseline: each text's nearest training pair's target. None if there is no memory."""
+        with self.open() as stores:
+            found = NearestFinder().find(stores, texts, _BASELINE)
+        return [match.target if match else "" for match in found] if any(found) else None
 
-        return nearest(connection, texts, least=least, reach=reach, held_out=held_out)
+    def sample(self, count: int, seed: int) -> list[Pair]:
+        """Up to `count` random pairs, of those that were neither replaced nor held out."""
+        found: list[Pair] = []
+        with self.open() as stores:
+            corrections = list(stores.in_force(only_corrections=True))
+            total = len(corrections) + (stores.corpus.size() if stores.corpus else 0)
+            for number in np.random.default_rng(seed).choice(total, min(total, 2 * count), False):
+                if number < len(corrections):
+                    rows = [corrections[number]]
+                else:
+                    assert stores.corpus
+                    rows = stores.corpus.select("id = ?", int(number) - len(corrections) + 1)
+                    rows = [x for x in rows if not (x.held_out or stores.is_corrected(x.source))]
+                found += [
+                    (keys.without_marks(x.source), keys.without_marks(x.target)) for x in rows
+                ]
+                if len(found) == count:
+                    break
+        return found
 
+    def export(self, output: PathLike, only_learned: bool, direction: Direction) -> int:
+        """Write the memory as TMX or TSV, by the output's ending. Returns the number of pairs."""
+        from nmt.formats.catalogues import tmx
+        from nmt.formats.tables import csv_dialect
 
-def _required(memory: Path | None) -> Path:
-    if memory is None:
-        raise ModelError("This translator has no folder. Open one with Translator.load.")
-    return memory
-
-
-def learn(parts: Sequence[tuple[Path | None, PairStream]], name: str) -> storage.Learned:
-    """Store each stream in its memory. All are read first, so a bad file changes nothing."""
-    read = [
-        (memory, [x for entry in stream.entries for x in entry.approved if x.source.strip()])
-        for memory, stream in parts
-    ]
-    if not any(pairs for _, pairs in read):
-        raise DataError(
-            f"{name} holds no approved translation. Entries that are fuzzy, or marked as needing "
-            "review, don't count until that mark is taken off."
-        )
-    counts = [storage.learn(_required(memory), pairs) for memory, pairs in read if pairs]
-    return storage.Learned(*map(sum, zip(*counts, strict=True)))
-
-
-def export(memory: Path | None, output: PathLike, only_learned: bool, direction: Direction) -> int:
-    """Write the memory as TMX or TSV, by the output's ending. Returns the number of pairs."""
-    from nmt.formats.catalogues import tmx
-    from nmt.formats.tables import csv_dialect
-
-    memory, (source, target) = _required(memory), direction
-    suffix = Input(Path(output)).suffix
-    if suffix not in (".tmx", ".tsv"):
-        raise ConfigError(
-            f"A memory is written as TMX or TSV, so {output} must end in one of those."
-        )
-    if suffix == ".tmx" and not (source and target):
-        raise ConfigError(
-            "TMX needs both languages, and this model doesn't know them. Give --source-lang and "
-            "--target-lang."
-        )
-    count, has_contexts = storage.survey(memory, only_learned)
-    if not count:
-        what = "corrections" if only_learned else "memory"
-        raise DataError(f"{memory.parent} has no {what} to export. nmt learn adds some.")
-    with replacing(output) as stream:
-        pairs = storage.approved(memory, only_learned)
-        if suffix == ".tmx":
-            tmx.write(stream, pairs, str(source), str(target))
-        else:
-            headings = [source, target] if source and target else ["source", "target"]
-            csv_dialect.write_pairs(
-                stream, pairs, [*headings, "context"] if has_contexts else headings
+        source, target = direction
+        suffix = Input(Path(output)).suffix
+        if suffix not in (".tmx", ".tsv"):
+            raise ConfigError(
+                f"A memory is written as TMX or TSV, so {output} must end in one of those."
             )
-    return count
+        if suffix == ".tmx" and not (source and target):
+            raise ConfigError(
+                "TMX needs both languages, and this model doesn't know them. Give --source-lang "
+                "and --target-lang."
+            )
+        with self.open() as stores:
+            count, has_contexts = 0, False
+            for row in stores.in_force(only_learned):
+                count, has_contexts = count + 1, has_contexts or bool(row.context)
+            if not count:
+                what = "corrections" if only_learned else "memory"
+                raise DataError(f"This model has no {what} to export. nmt learn adds some.")
+            with replacing(output, allowed_mode(store.path for store in stores.all)) as stream:
+                pairs = (row.pair for row in stores.in_force(only_learned))
+                if suffix == ".tmx":
+                    tmx.write(stream, pairs, str(source), str(target))
+                else:
+                    headings = [source, target] if source and target else ["source", "target"]
+                    headings += ["context"] if has_contexts else []
+                    csv_dialect.write_pairs(stream, pairs, headings)
+        return count

@@ -1,9 +1,13 @@
 """What all directions of a loaded model share: its weights, and how they are searched."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from nmt.datatypes import Sentences
 from nmt.fast import loader
 from nmt.fast.compiled_search import CompiledSearch, Members
 from nmt.machine import Machine
@@ -11,9 +15,10 @@ from nmt.pipeline.assembly import Assembler
 from nmt.pipeline.checks import Checker
 from nmt.pipeline.decoding import Decoder
 from nmt.pipeline.stages import Pipeline
+from nmt.pipeline.terms import TermEnforcer
 from nmt.search.beam import BeamSearch
 from nmt.search.ranking import CostTables
-from nmt.search.rules import Rules, Search
+from nmt.search.rules import Forced, Hypothesis, Reader, Rules, Search
 from nmt.search.scorers import Scorer, WeightedSum
 from nmt.store.translation_model import DirectionProfile, TranslationModel
 from nmt.text.brackets import BRACKET_KINDS
@@ -65,7 +70,7 @@ class Runtime:
     def wants_kernels(self) -> bool:
         return not self.exact and self.machine.device in ("auto", "cpu")
 
-    def compiled_search(self, profile: DirectionProfile) -> Search | None:
+    def compiled_search(self, profile: DirectionProfile) -> CompiledSearch | None:
         """The fast search for a direction. None if it isn't wanted, or there are no kernels."""
         if not self.wants_kernels or (kernels := loader.load("search")) is None:
             return None
@@ -83,7 +88,28 @@ class Runtime:
         scorer = WeightedSum(members) if len(members) > 1 else self.network
         attention = self.network.attention if self.model.config.attention else None
         rules = search_rules(self.model.subwords, profile)
-        return BeamSearch(scorer, rules, self.batch_tokens, attention)
+
+        def readouts(state: Any) -> np.ndarray:
+            return self.network.last_readouts(state[0] if len(members) > 1 else state)
+
+        return BeamSearch(scorer, rules, self.batch_tokens, attention, readouts)
+
+
+@dataclass(frozen=True)
+class ReferenceReader:
+    """A `Reader` in torch."""
+
+    network: "TranslationNetwork"
+
+    def forced(self, sources: Sentences, targets: Sentences) -> list[Forced]:
+        hypotheses = [Hypothesis(tokens, 0.0, 0.0) for tokens in targets.rows()]
+        maps = (
+            self.network.attention(sources, targets) if self.network.model.config.attention else []
+        )
+        for hypothesis, with_ends in zip(hypotheses, maps, strict=False):
+            hypothesis.attend(with_ends)
+        steps = self.network.steps(sources, targets)
+        return [Forced(hypothesis, *x) for hypothesis, x in zip(hypotheses, steps, strict=True)]
 
 
 def search_rules(subwords: Subwords, profile: DirectionProfile) -> Rules:
@@ -105,9 +131,16 @@ def build_segmenter(subwords: Subwords, profile: DirectionProfile) -> Segmenter:
     return Segmenter(subwords, known, profile.conventions, profile.direction, longest, unfamiliar)
 
 
-def build_pipeline(subwords: Subwords, profile: DirectionProfile, search: Search) -> Pipeline:
-    """A direction's text handling around a search."""
+def build_pipeline(
+    subwords: Subwords,
+    profile: DirectionProfile,
+    search: Search,
+    reader: Callable[[], Reader] | None = None,
+) -> Pipeline:
+    """A direction's text handling around a search. Only a glossary needs the `reader`."""
+    segmenter = build_segmenter(subwords, profile)
     decoder = Decoder(search, subwords, profile.lexicon, profile.ranking, profile.tags)
     checker = Checker(decoder, profile.statistics.length_ratio)
+    enforcer = TermEnforcer(checker, segmenter.encoder, reader) if reader else None
     assembler = Assembler(decoder, profile.conventions, profile.calibration)
-    return Pipeline(build_segmenter(subwords, profile), decoder, checker, assembler)
+    return Pipeline(segmenter, decoder, checker, enforcer, assembler)

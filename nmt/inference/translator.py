@@ -2,26 +2,27 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 from nmt.datatypes import Direction, Translation
+from nmt.errors import ConfigError
 from nmt.files import PathLike
 from nmt.formats.base import ReadOptions
-from nmt.inference import loading, memory_access
+from nmt.inference import loading
 from nmt.inference.decode_options import DecodeOptions, checked_lines
 from nmt.inference.engine import Engine, Terms, read_glossary
 from nmt.machine import Machine, needing_packages
-from nmt.memory.storage import Learned
 from nmt.metrics.perplexity import PairScore
 from nmt.output import refuse_overwrite
 from nmt.settings import check_number
-from nmt.text.directions import choose_direction, common_languages, require_directions
+from nmt.text.directions import choose_direction, common_languages
 from nmt.text.glossary import Glossary
 
 if TYPE_CHECKING:
     from nmt.corpus.sources import Corpus
+    from nmt.inference.learning import Learned
     from nmt.metrics.scores import References, Scores
 
 
@@ -29,13 +30,15 @@ if TYPE_CHECKING:
 class Translator:
     """Get one from `Translator.load` or `nmt.train`. Threads can share it, and it can be pickled.
 
-    `results` holds what training measured, if it finished. If the model has several `directions`,
-    each call takes `source_lang` and `target_lang`, as far as they are needed to choose one.
+    `results` holds what training measured, if it finished, and `notes` say if its corpus is not
+    beside it. If the model has several `directions`, each call takes `source_lang` and
+    `target_lang`, as far as they are needed to choose one.
     """
 
     engines: tuple[Engine, ...]
     results: dict[str, Any] = field(default_factory=dict)
     files: tuple[Path, ...] = ()
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def load(
@@ -105,11 +108,12 @@ class Translator:
         """For each line, up to `count` different translations, best first.
 
         Each has its `text`, `score`, `origin` and `confidence`, and with `alignments` its
-        `alignment`: pairs of (source word, target word), counted from 0 at white space.
+        `alignment`: pairs of (source word, target word), counted from 0 at white space. The best
+        one has the `nearest` approved pair, if it is not approved itself and one is like it.
         """
         engine = self.engine(source_lang, target_lang)
         options = DecodeOptions(beam, count, as_is, engine.glossary(glossary), memory, alignments)
-        return engine.decode_lines(lines, options)
+        return engine.decode_lines(lines, replace(options, nearest=True))
 
     @overload
     def translate(  # type: ignore[overload-overlap]
@@ -169,19 +173,22 @@ class Translator:
         header: bool | None = None,
         separator: str | None = None,
         encoding: str = "utf-8",
-    ) -> Learned:
-        """Add approved translations, such as (source, target) pairs, to the folder's memory.
+        forget: bool = False,
+        approve_all: bool = False,
+    ) -> "Learned":
+        """Store corrections, such as (source, target) pairs. They are on disk when this returns.
 
-        They are on disk when this returns. An empty translation takes a correction back.
+        An empty translation is passed over, and so is an app's string that is our own draft, unless
+        `approve_all`. With `forget`, the corrections of the corpus's sources are taken back.
         """
-        from nmt.corpus.sources import CorpusSpec, read_for_directions
+        from nmt.corpus.sources import CorpusSpec
+        from nmt.inference import learning
 
         options = ReadOptions(source_lang, target_lang, columns, header, separator)
         spec = CorpusSpec.of(corpus) or CorpusSpec()
-        directions = require_directions(options.direction, self.directions)
-        streams = read_for_directions(directions, spec, options, encoding, "train")
-        parts = [(self.engine(*stream.direction).memory, stream) for stream in streams]
-        return memory_access.learn(parts, str(spec))
+        if forget:
+            return learning.forget(self.engines, spec, options, encoding)
+        return learning.learn(self.engines, spec, options, encoding, approve_all)
 
     def export_memory(
         self,
@@ -195,7 +202,7 @@ class Translator:
         refuse_overwrite(output, self.files)
         engine = self.engine(source_lang, target_lang)
         direction = Direction(source_lang, target_lang).filled_from(engine.direction)
-        return memory_access.export(engine.memory, output, learned, direction)
+        return engine.memory.export(output, learned, direction)
 
     def score(
         self,
@@ -236,6 +243,8 @@ class Translator:
         tokenize: str | None = ...,
         translations: Sequence[str] | None = ...,
         with_memory: bool = ...,
+        replay: bool = ...,
+        glossary: Terms = ...,
         source_lang: str | None = ...,
         target_lang: str | None = ...,
     ) -> "Scores": ...
@@ -252,6 +261,8 @@ class Translator:
         translations: Sequence[str] | None = None,
         with_memory: bool = False,
         per_line: bool = False,
+        replay: bool = False,
+        glossary: Terms = None,
         source_lang: str | None = None,
         target_lang: str | None = None,
     ) -> "Scores | list[PairScore]":
@@ -260,12 +271,19 @@ class Translator:
         `references` is one translation of all the sources, or a list of such. Perplexity is that
         of the first. Giving the model's `translations` spares translating again. With `per_line`,
         nothing is translated, and the result has each pair's `log_prob` and `perplexity`.
+        With `replay`, each ten references are corrections for the lines after them, though none is
+        stored. With a `glossary`, the result has the share of its terms that were used.
         """
+        from nmt.inference import replay as replaying
         from nmt.metrics.scores import reference_sets
 
         engine = self.engine(source_lang, target_lang)
-        options = DecodeOptions(beam, as_is=as_is, memory=with_memory)
+        options = DecodeOptions(beam, 1, as_is, engine.glossary(glossary), with_memory)
         lines, sets = checked_lines(sources), reference_sets(references)
+        if replay and (per_line or translations is not None):
+            raise ConfigError("A replay makes its own translations. Leave out the other option.")
+        if replay:
+            return replaying.evaluate(engine, lines, sets, options, tokenize)
         if per_line:
             return engine.score_pairs(lines, sets[0], as_is)
         return engine.evaluate(lines, sets, options, translations, tokenize)

@@ -1,1 +1,1 @@
-"""The translation memory: a model's corpus and its user's corrections, in one SQLite file."""
+"""The translation memory: a user's corrections and a model's corpus, each in an SQLite file."""

@@ -11,6 +11,12 @@ _MARKS = re.compile(f"[{chr(INLINE_MARKS[0])}-{chr(INLINE_WORDS[0] - 1)}]")
 # Tags and placeholders are passed over. Scripts with no spaces are taken two letters at a time.
 _WORDS = re.compile(r"<[^<>]*>|\{[^{}]*\}|[%$][!-~]*|([\u0e00-\u109f\u3040-\u9fff]{1,2}|[^\W\d_]+)")
 _HEAD_WORDS, _TAIL_WORDS = 24, 6
+# This only files texts together. placeholders.py decides whether they are the same.
+_PLACEHOLDERS = re.compile(
+    r"%(?:\(\w{1,99}\)|\d{1,3}\$)?[-+#\d.]{0,9}l{0,2}[A-Za-z@]|%\d\d?|\[X\d{1,9}X\]"
+    r"|[$%]?\{{1,3} ?[^{} ]{0,99} ?\}{1,3}|\$\w{1,99}\$?"
+    f"|[{chr(INLINE_WORDS[0])}-{chr(INLINE_WORDS[-1])}]"
+)
 
 
 def without_marks(text: str) -> str:
@@ -23,10 +29,24 @@ def plain(text: str) -> str:
     return normalize(visible(without_marks(text)))
 
 
-def key(text: str) -> int:
-    """A 64-bit hash of the text's plain form."""
-    digest = hashlib.blake2b(plain(text).encode(), digest_size=8).digest()
+def blanked(text: str) -> str:
+    """The text with one and the same character for whatever looks like a placeholder."""
+    return _PLACEHOLDERS.sub("\ufdd0", text)
+
+
+def pattern(text: str) -> str:
+    """A form that is also shared by texts that differ in the names of their placeholders."""
+    return blanked(plain(text))
+
+
+def hashed(form: str) -> int:
+    digest = hashlib.blake2b(form.encode(), digest_size=8).digest()
     return int.from_bytes(digest, "little", signed=True)
+
+
+def key(text: str) -> int:
+    """64 bits for the text's pattern."""
+    return hashed(pattern(text))
 
 
 def head_and_tail(text: str) -> tuple[bytes, bytes]:

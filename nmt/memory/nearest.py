@@ -1,78 +1,109 @@
 """Finds the approved pair whose source is most like a text, by their share of common characters."""
 
-import sqlite3
 from collections.abc import Sequence
-
-from rapidfuzz import fuzz, process
+from pathlib import Path
+from typing import NamedTuple
 
 from nmt.datatypes import Match
 from nmt.memory import keys
-from nmt.memory.database import select, size
 from nmt.memory.lookup import ranked
+from nmt.memory.store import Store, Stores
 
-# A larger memory is not searched whole, but only among the sources that begin or end like the text.
-_MOST_SEARCHED = 50_000
 _TEXTS_AT_ONCE, _LONGEST = 128, 1000
-_SOURCE = f"key, substr(CAST(source AS TEXT), 1, {_LONGEST})"
-_NEIGHBOURS = " UNION ALL ".join(
-    f"SELECT * FROM (SELECT {_SOURCE} FROM pairs WHERE {column} {side} :{column} "
-    f"AND held_out <= :held_out ORDER BY {column} {order} LIMIT :reach)"
-    for column in ("head", "tail")
-    for side, order in ((">=", "ASC"), ("<", "DESC"))
-)
+_SOURCE = f"substr(CAST(source AS TEXT), 1, {_LONGEST}), id"
 
 
-def nearest(
-    database: sqlite3.Connection,
-    texts: Sequence[str],
-    *,
-    least: int,
-    reach: int,
-    held_out: bool,
-) -> list[Match | None]:
-    """The best match for each text, or None if no source has the `least` similarity, in per cent.
+class Effort(NamedTuple):
+    """How hard to look for a source with the `least` similarity, in per cent.
 
-    In a large memory, `reach` neighbours on each side of a text's head and tail are compared. Pairs
-    that were held out of training count only with `held_out`.
+    A store of up to `most_scanned` pairs is searched whole. In a larger one, only sources that
+    begin or end like the text are compared: `reach` neighbours on each side of its head and tail.
+    Pairs that were held out of training count only with `held_out`.
     """
-    wanted = [text[:_LONGEST].lower() for text in texts]
-    if size(database) <= _MOST_SEARCHED:
-        every = f"SELECT {_SOURCE} FROM pairs WHERE held_out <= ?"
-        best = _best(wanted, database.execute(every, (held_out,)).fetchall(), least)
-    else:
-        best, values = [], {"reach": reach, "held_out": held_out}
-        for text, lowered in zip(texts, wanted, strict=True):
-            head, tail = keys.head_and_tail(text)
-            rows = database.execute(_NEIGHBOURS, values | {"head": head, "tail": tail}).fetchall()
-            best += _best([lowered], rows, least)
-    return [
-        found and _match(database, text, *found, held_out)
-        for text, found in zip(texts, best, strict=True)
-    ]
+
+    least: int
+    most_scanned: int
+    reach: int
+    held_out: bool = True
 
 
-def _best(
-    texts: list[str], rows: list[tuple[int, str]], least: int
-) -> list[tuple[int, int] | None]:
-    """For each text, the key of the most similar row, and its similarity."""
-    if not rows:
-        return [None] * len(texts)
-    sources = [source.lower() for _, source in rows]
-    found: list[tuple[int, int] | None] = []
-    for at in range(0, len(texts), _TEXTS_AT_ONCE):
-        block = texts[at : at + _TEXTS_AT_ONCE]
-        for scores in process.cdist(block, sources, scorer=fuzz.ratio, score_cutoff=least):
-            index = scores.argmax()
-            found.append((rows[index][0], int(scores[index])) if scores[index] >= least else None)
+class _Found(NamedTuple):
+    similarity: int
+    id: int
+
+
+class NearestFinder:
+    """It keeps the sources of the stores that it has scanned, until those change."""
+
+    def __init__(self) -> None:
+        self._scanned: dict[tuple[Path, str, bool], tuple[object, list[str], list[int]]] = {}
+
+    def find(self, stores: Stores, texts: Sequence[str], effort: Effort) -> list[Match | None]:
+        """The best match for each text. Of two equally good ones, it is the correction."""
+        matches: list[Match | None] = []
+        for at in range(0, len(texts), _TEXTS_AT_ONCE):
+            with stores.at_once():
+                matches += self._find(stores, texts[at : at + _TEXTS_AT_ONCE], effort)
+        return matches
+
+    def _find(self, stores: Stores, texts: Sequence[str], effort: Effort) -> list[Match | None]:
+        best: list[tuple[_Found, Store] | None] = [None] * len(texts)
+        for store in stores.all:
+            search = self._scan if store.size() <= effort.most_scanned else _among_neighbours
+            for i, found in enumerate(search(store, texts, effort)):
+                if found and ((other := best[i]) is None or found.similarity > other[0].similarity):
+                    best[i] = (found, store)
+        return [x and _match(stores, text, *x, effort) for text, x in zip(texts, best, strict=True)]
+
+    def _scan(self, store: Store, texts: Sequence[str], effort: Effort) -> list[_Found | None]:
+        from rapidfuzz import fuzz, process
+
+        key, revision = (store.path, store.scope, effort.held_out), store.revision()
+        if (scanned := self._scanned.get(key)) is None or scanned[0] != revision:
+            every = f"SELECT {_SOURCE} FROM pairs WHERE {store.scope} AND held_out <= ?"
+            rows = store.query(every, (effort.held_out,))
+            scanned = (revision, [x.lower() for x, _ in rows], [x for _, x in rows])
+            self._scanned[key] = scanned
+        _, sources, ids = scanned
+        wanted, found = [text[:_LONGEST].lower() for text in texts], list[_Found | None]()
+        scores = process.cdist(wanted, sources, scorer=fuzz.ratio, score_cutoff=effort.least)
+        for row in scores if sources else ():
+            index = row.argmax()
+            found.append(
+                _Found(int(row[index]), ids[index]) if row[index] >= effort.least else None
+            )
+        return found
+
+
+def _among_neighbours(store: Store, texts: Sequence[str], effort: Effort) -> list[_Found | None]:
+    from rapidfuzz import fuzz, process
+
+    neighbours = " UNION ALL ".join(
+        f"SELECT * FROM (SELECT {_SOURCE} FROM pairs WHERE {column} {side} ?{number} AND "
+        f"{store.scope} AND held_out <= {effort.held_out} ORDER BY {column} {order} "
+        f"LIMIT {effort.reach})"
+        for number, column in enumerate(("head", "tail"), 1)
+        for side, order in ((">=", "ASC"), ("<", "DESC"))
+    )
+    found: list[_Found | None] = []
+    for text in texts:
+        rows = store.query(neighbours, keys.head_and_tail(text))
+        sources = [source.lower() for source, _ in rows]
+        best = process.extractOne(
+            text[:_LONGEST].lower(), sources, scorer=fuzz.ratio, score_cutoff=effort.least
+        )
+        found.append(best and _Found(int(best[1]), rows[best[2]][1]))
     return found
 
 
-def _match(
-    database: sqlite3.Connection, text: str, key: int, similarity: int, held_out: bool
-) -> Match | None:
-    """The best entry under a key. The text's own entry wins over one in another letter case."""
-    for candidate in (keys.key(text), key) if similarity == 100 else (key,):
-        if rows := ranked(select(database, "key = ? AND held_out <= ?", candidate, held_out)):
-            source, target = map(keys.without_marks, (rows[0].source, rows[0].target))
-            return Match(source, target, min(similarity, 99 + (source == text)))
+def _match(stores: Stores, text: str, found: _Found, store: Store, effort: Effort) -> Match | None:
+    """The best entry for the source that was found. The text's own wins over another case."""
+    ((source,),) = store.query("SELECT CAST(source AS TEXT) FROM pairs WHERE id = ?", (found.id,))
+    for candidate in (text, source) if found.similarity == 100 else (source,):
+        key = keys.key(candidate)
+        for holder in stores.all:
+            rows = (x for x in holder.filed_with(candidate, key) if x.held_out <= effort.held_out)
+            for row in ranked(rows, holder is not stores.corpus, candidate):
+                source, target = map(keys.without_marks, (row.source, row.target))
+                return Match(source, target, min(found.similarity, 99 + (source == text)))
     return None

@@ -27,6 +27,7 @@ Figures = dict[str, dict[str, float]]
 # Scores from fewer pairs than this are called unreliable.
 FEWEST_RELIABLE = 50
 _TITLES = {"model": "translator", "copy": "copying the source", "nearest": "the nearest match"}
+_TITLES["static"] = "static, with no learning"
 TOKENIZERS = ("13a", "zh", "char", "intl", "none")
 _BY_LANGUAGE = dict.fromkeys(["ja", "th", "lo", "km", "my", "bo"], "char")
 _BY_LANGUAGE |= dict.fromkeys(["zh", "yue", "wuu"], "zh")
@@ -39,7 +40,9 @@ class Scores:
     `p_value` is that of a paired bootstrap test of BLEU against the first system. `note` says
     what a reader of these scores has to know. `exact` is the share of outputs that equal a
     reference. The `baselines` need no model: `copy` is the source, and `nearest` the memory's best
-    match. `without_placeholders` has those and the `model`, where placeholders are common.
+    match. In a replay, `static` is the model with no learning. `without_placeholders` has those and
+    the `model`, where placeholders are common. The sources have a glossary's `terms` so often, and
+    the translations have the share `terms_used` of them.
     """
 
     bleu: float
@@ -60,6 +63,8 @@ class Scores:
     target_lang: str | None = None
     baselines: Figures | None = field(default=None, hash=False)
     without_placeholders: Figures | None = field(default=None, hash=False)
+    terms: int | None = None
+    terms_used: float | None = None
 
     def as_dict(self) -> dict[str, Any]:
         return {key: value for key, value in asdict(self).items() if value is not None}
@@ -71,6 +76,9 @@ class Scores:
                 f", perplexity {self.perplexity:.2f} per token and {self.word_perplexity:.2f} "
                 f"per word, {self.bits_per_byte:.3f} bits per byte"
             )
+        if self.terms is not None:
+            share = "" if self.terms_used is None else f"{self.terms_used:.1%} of "
+            text += f", {share}{self.terms:,} terms used"
         return f"{text} ({self.signature})"
 
     def beside_baselines(self) -> list[tuple[str, list[float]]]:

@@ -16,6 +16,7 @@ class DecoderState(NamedTuple):
     layers: list[State]
     summary: Tensor | None  # c as [batch, 1, size], if it is fed to every step
     memory: Memory | None
+    readout: Tensor | None = None  # [batch, size], of the last step
 
 
 class Decoder(nn.Module):
@@ -64,4 +65,4 @@ class Decoder(nn.Module):
         if context is not None:
             x = torch.cat([x, context.expand_as(x)], dim=2)
         readout = self.readout_norm(torch.tanh(self.readout(self.dropout(x))))
-        return readout, state._replace(layers=layers)
+        return readout, state._replace(layers=layers, readout=readout[:, -1])

@@ -72,6 +72,29 @@ class TranslationNetwork(_Network):
         summary = None if state.summary is None else state.summary[self._tensor(rows)]
         return DecoderState(self._rows(state.layers, rows), summary, memory)
 
+    @staticmethod
+    def last_readouts(state: DecoderState) -> np.ndarray:
+        assert state.readout is not None
+        return state.readout.cpu().numpy()
+
+    @torch.no_grad()
+    def steps(self, sources: Sentences, targets: Sentences) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each pair, the readout and the log-probability at each token and at the end."""
+        found = {}
+        for rows in Batches(targets.lengths, _BATCH_TOKENS, 0, sources.lengths).epoch():
+            source, target = sources.select(rows).padded(last=EOS), targets.select(rows)
+            readouts = self.model(self._tensor(source), self._tensor(target.padded(first=BOS)))
+            truth = self._tensor(target.padded(last=EOS))
+            log_probs = self.model.embedding.token_log_probs(readouts, truth)
+            for row, *padded in zip(
+                rows, readouts.cpu().numpy(), log_probs.cpu().numpy(), strict=True
+            ):
+                found[row] = (
+                    padded[0][: targets.lengths[row] + 1],
+                    padded[1][: targets.lengths[row] + 1],
+                )
+        return [found[row] for row in range(len(sources))]
+
     @torch.no_grad()
     def log_probs(self, sources: Sentences, targets: Sentences) -> np.ndarray:
         """log p(target | source) for each pair."""

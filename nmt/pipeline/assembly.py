@@ -7,9 +7,9 @@ import bisect
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from nmt.datatypes import Origin, Translation
+from nmt.datatypes import SUSPECT, Origin, Translation
 from nmt.pipeline.confidence import Calibration, features_of
 from nmt.pipeline.decoding import Decoded, Decoder, Output
 from nmt.pipeline.placement import Spot, marked_text, marked_words, place
@@ -17,7 +17,6 @@ from nmt.pipeline.restoration import fill_slots, restore
 from nmt.pipeline.words import Aligned, Word, character_offsets, filled, joined, word_pairs
 from nmt.text.conventions import Conventions
 from nmt.text.format_strings import Syntax
-from nmt.text.glossary import missing_terms
 from nmt.text.marks import Mark
 from nmt.text.protected_spans import find_syntax
 from nmt.text.segments import (
@@ -28,14 +27,13 @@ from nmt.text.segments import (
     Replaced,
     Segment,
     SegmentedText,
-    TermSentence,
     Unknown,
     source_of,
 )
 from nmt.text.spans import masked
 from nmt.text.symbols import normalize
 
-# An approved translation into which we put the markup is not quite approved.
+# The confidence in approved words among which we have placed the markup.
 _WITH_OUR_MARKUP = 0.9
 
 
@@ -69,9 +67,6 @@ class Assembler:
                 break
         return list(results.values())
 
-    def best_text(self, pieces: list[Piece], decoded: Decoded, syntax: Syntax) -> str:
-        return _Joiner(self, decoded, syntax, 0).join(pieces)
-
     def align(self, source: str, text: str, syntax: Syntax) -> Aligned:
         """Link the words of a translation that the model didn't write.
 
@@ -98,8 +93,8 @@ class Assembler:
 class _Joiner:
     """Joins pieces, taking each segment's output of one `rank`, and adds up what it has joined.
 
-    `trust` covers what the calibration doesn't: it falls for an adapted entry of the memory, and to
-    0 for a fault, or for markup whose words were not found.
+    `trust` covers what the calibration doesn't: it falls for what is suspect, and to 0 for a fault,
+    or for markup whose words were not found. What `has_our_markup` is not approved as it stands.
     """
 
     assembler: Assembler
@@ -110,11 +105,13 @@ class _Joiner:
     unknown_words: int = 0
     trust: float = 1.0
     recalled: list[str] = field(default_factory=list)
+    has_our_markup: bool = False
     most_outputs: int = 1
 
     def translation(self, text: str, alignment: tuple[tuple[int, int], ...] | None) -> Translation:
         if not (self.outputs or self.unknown_words):
             origin: Origin = "memory" if self.recalled else "copied"
+            origin = "model" if self.has_our_markup else origin
             return Translation(text, origin=origin, confidence=self.trust, alignment=alignment)
         calibration, ranking = self.assembler.calibration, self.assembler.decoder.ranking
         log_prob, total, length = 0.0, 0.0, 0
@@ -162,7 +159,9 @@ class _Joiner:
                 gap = self.assembler.conventions.spacing.gap_after(last[-1:])
                 part = Aligned(source, source if inner else gap)
             elif isinstance(piece, Recalled):
-                self.trust *= piece.confidence * (_WITH_OUR_MARKUP if inner else 1)
+                self.trust *= SUSPECT if piece in self.decoded.suspects else 1
+                self.trust *= _WITH_OUR_MARKUP if inner else 1
+                self.has_our_markup |= bool(inner)
                 self.recalled.append(piece.text)
                 part = Aligned(source, piece.text)
                 part = (
@@ -170,8 +169,6 @@ class _Joiner:
                 )
             elif isinstance(piece, Marked):
                 part = self._marked(piece, wants_words)
-            elif isinstance(piece, TermSentence):
-                part = self._term_sentence(piece, wants_words)
             else:
                 part = self._segment(piece, source, wants_words)
             at, last = at + len(source), part.text or last
@@ -180,7 +177,7 @@ class _Joiner:
     def _final(self, pieces: list[Piece]) -> Iterator[Piece]:
         """The pieces, with what replaces any that were segmented again."""
         for piece in pieces:
-            if isinstance(piece, Segment | TermSentence) and piece in self.decoded.replacements:
+            if isinstance(piece, Segment) and piece in self.decoded.replacements:
                 yield from self._final(self.decoded.replacements[piece])
             else:
                 yield piece
@@ -198,25 +195,12 @@ class _Joiner:
         contents = [translated[i].text if i in translated else x.text for i, x in enumerate(marks)]
         return Aligned(piece.source, marked_text("".join([x.text for x in parts]), spots, contents))
 
-    def _term_sentence(self, sentence: TermSentence, wants_words: bool) -> Aligned:
-        """If the alternative of this rank lacks a term, the best translation is used instead."""
-        rank = self.rank
-        trial = replace(self, outputs=[], recalled=[])
-        if rank and missing_terms(sentence.terms, trial.join(sentence.pieces)):
-            self.rank = 0
-        if wants_words:
-            part = self.aligned(sentence.pieces)
-        else:
-            part = Aligned(sentence.text, self.join(sentence.pieces))
-        self.rank = rank
-        return part
-
     def _segment(self, segment: Segment, source: str, wants_words: bool) -> Aligned:
         outputs = self.decoded.outputs[segment]
         output = outputs[min(self.rank, len(outputs) - 1)]
         self.outputs.append((segment, output))
         self.most_outputs = max(self.most_outputs, len(outputs))
-        self.trust *= not output.faulty
+        self.trust *= 0 if output.faulty else SUSPECT if segment in self.decoded.suspects else 1
         contents = {token: self.join(slot.pieces) for token, slot in segment.slots.items()}
         text = restore(output.text, segment, contents, self.assembler.conventions)
         words = self._words(segment, source, output, text, contents) if wants_words else None

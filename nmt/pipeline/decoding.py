@@ -1,16 +1,17 @@
 """The decode stage: gives segments' ids to a search, and turns its hypotheses into aligned text."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from nmt.corpus.lexicon import Lexicon
-from nmt.pipeline.alignment import Alignment, align
+from nmt.corpus.word_alignment import Alignment, align
+from nmt.memory.guiding import Guidance
 from nmt.pipeline.words import Word, character_offsets, linked_words, token_offsets
 from nmt.search.ranking import Ranking
 from nmt.search.rules import Constraint, Hypothesis, Search
 from nmt.text.brackets import has_brackets
-from nmt.text.segments import Piece, Segment, TermSentence
+from nmt.text.segments import Piece, Recalled, Segment
 from nmt.text.subwords import Subwords
 
 # A very long line is searched a part at a time, which bounds the memory that it takes.
@@ -34,24 +35,29 @@ Outputs = dict[Segment, list[Output]]
 
 
 class Decoded(NamedTuple):
-    """The outputs of some segments, and the pieces that replace those that were segmented again."""
+    """The outputs of some segments, and the pieces that replace those that were segmented again.
+
+    A translation with one of the `suspects` in it is to be checked.
+    """
 
     outputs: Outputs
-    replacements: dict[Segment | TermSentence, list[Piece]]
+    replacements: dict[Segment, list[Piece]]
+    suspects: Set[Segment | Recalled] = frozenset()
 
     def __or__(self, other: "Decoded") -> "Decoded":
-        return Decoded(self.outputs | other.outputs, self.replacements | other.replacements)
+        return Decoded(*(ours | theirs for ours, theirs in zip(self, other, strict=True)))  # type: ignore[operator]
 
 
 @dataclass(frozen=True)
 class Decoder:
-    """A search for one direction. `tags` go before each source."""
+    """A search for one direction. `tags` go before each source, and corrections give `guidance`."""
 
     search: Search
     subwords: Subwords
     lexicon: Lexicon
     ranking: Ranking
     tags: tuple[int, ...] = ()
+    guidance: Guidance | None = None
 
     def decode(
         self,
@@ -59,14 +65,16 @@ class Decoder:
         beam: int,
         nbest: int,
         constraint: Constraint = Constraint(),
+        aligned: bool = False,
     ) -> Outputs:
         outputs: Outputs = {}
         for at in range(0, len(segments), _SEGMENTS_AT_ONCE):
             block = segments[at : at + _SEGMENTS_AT_ONCE]
             sources = [[*self.tags, *segment.ids] for segment in block]
-            found = self.search(sources, beam, nbest, self.ranking, constraint)
+            guides = self.guidance.choose(block) if self.guidance else None
+            found = self.search(sources, beam, nbest, self.ranking, constraint, guides)
             results = dict(zip(block, found, strict=True))
-            alignments = self._alignments(results)
+            alignments = self._alignments(results, aligned)
             for segment, hypotheses in results.items():
                 outputs[segment] = [
                     Output(self._text_of(x, segment), x, alignments.get((segment, rank)))
@@ -75,12 +83,12 @@ class Decoder:
         return outputs
 
     def _alignments(
-        self, results: dict[Segment, list[Hypothesis]]
+        self, results: dict[Segment, list[Hypothesis]], all_aligned: bool
     ) -> dict[tuple[Segment, int], Alignment]:
         wanted = [
             (segment, rank)
             for segment, hypotheses in results.items()
-            if segment.location.block.options.aligned or has_brackets(segment.source)
+            if all_aligned or segment.location.block.options.aligned or has_brackets(segment.source)
             for rank in range(len(hypotheses))
         ]
         sources, hypotheses = [x.ids for x, _ in wanted], [results[x][rank] for x, rank in wanted]

@@ -38,11 +38,11 @@ def fall_back(
             result.outputs[segment] = [source._replace(faulty=True)]
         else:
             best = (x for x, fault in zip(outputs, faults, strict=True) if fault is least)
-            result.outputs[segment] = [_with_all_slots(output, segment) for output in best]
+            result.outputs[segment] = [with_all_slots(output, segment) for output in best]
     return result
 
 
-def _with_all_slots(output: Output, segment: Segment) -> Output:
+def with_all_slots(output: Output, segment: Segment) -> Output:
     """A slot that must keep its order goes before the next such, if there is one."""
     text, following = output.text, None
     for token, slot in reversed(segment.slots.items()):

@@ -5,31 +5,32 @@ The line `1. Sie hat 20 <b>Hunde</b>. Guten Tag.`, with a memory that has `Guten
 | Stage    | File              | Result |
 | recall   | memory/lookup.py  | The memory lacks the whole line |
 | segment  | text/segmenter.py | `1. `, marks, the segment `Sie hat ⟨a⟩ Hunde.`, a gap, `Hello.` |
-| decode   | decoding.py       | The search's ids become the output `She has ⟨a⟩ dogs.` |
-| align    | alignment.py      | `She` came from `Sie`, and so on |
+| decode   | decoding.py       | The search, guided by like corrections, gives `She has ⟨a⟩ dogs.` |
+| align    | word_alignment.py | `She` came from `Sie`, and so on |
 | check    | checks.py         | The output has no fault, so it is accepted |
 | fallback | fallback.py       | Nothing. It is for segments whose outputs all have a fault. |
-| terms    | terms.py          | Nothing. A missed glossary term would get a slot, and be decoded. |
+| terms    | terms.py          | Nothing. It is for outputs that lack a term of the glossary. |
 | assemble | assembly.py       | `1. She has 20 dogs. Hello.`, with its origin and confidence |
 | place    | placement.py      | The marks go around `dogs`, which came from `Hunde` |
 """
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
-from nmt.datatypes import Message, Translation
+from nmt.datatypes import SUSPECT, Message, Translation
 from nmt.memory.lookup import MemoryLookup
 from nmt.pipeline.assembly import Assembler
 from nmt.pipeline.checks import Checker
 from nmt.pipeline.decoding import Decoded, Decoder, Outputs
 from nmt.pipeline.fallback import fall_back
-from nmt.pipeline.terms import force_missing_terms
+from nmt.pipeline.terms import TermEnforcer
 from nmt.pipeline.words import word_pairs
 from nmt.search.rules import Constraint
 from nmt.text.blocks import SegmentOptions
 from nmt.text.segmenter import Segmenter
-from nmt.text.segments import Piece, Segment, segments_in
+from nmt.text.segments import Piece, Recalled, Segment, SegmentedText, segments_in
 
 # A segment whose outputs all have a fault is searched again, for at least this many.
 _RETRY_BEAM = 5
@@ -42,6 +43,7 @@ class Pipeline:
     segmenter: Segmenter
     decoder: Decoder
     checker: Checker
+    enforcer: TermEnforcer | None
     assembler: Assembler
 
     def translate(
@@ -53,47 +55,63 @@ class Pipeline:
         memory: MemoryLookup | None = None,
     ) -> list[list[Translation]]:
         """For each message, up to `nbest` different translations, best first."""
-        recalled = [memory.find_whole(message) if memory else None for message in messages]
-        for i, found in enumerate(recalled if options.aligned else ()):
-            if found:
-                aligned = self.assembler.align(messages[i].text, found.text, options.syntax)
-                recalled[i] = replace(found, alignment=word_pairs(messages[i].text, aligned))
-        rest = [x.text for x, found in zip(messages, recalled, strict=True) if not found]
-        translated = iter(self._translate_texts(rest, beam, nbest, options, memory))
-        results = [[found] if found else next(translated) for found in recalled]
+        with memory.stores.at_once() if memory else nullcontext():
+            recalled = [memory.find_whole(message) if memory else None for message in messages]
+            rest = [x.text for x, found in zip(messages, recalled, strict=True) if not found]
+            segmented = [self.segmenter.segment(text, options, memory) for text in rest]
+        translated = iter(self._translate(rest, segmented, beam, nbest, options, memory))
+        results = [
+            [self._approved(found, options, memory)] if found and memory else next(translated)
+            for found in recalled
+        ]
         if memory and nbest > 1:  # The model's translations follow the memory's as alternatives.
             rows = [i for i, found in enumerate(results) if found[0].origin == "memory"]
-            texts = [messages[i].text for i in rows]
-            alternatives = self._translate_texts(texts, beam, nbest, options, memory=None)
+            alternatives = self.translate([messages[i] for i in rows], beam, nbest, options)
             for i, others in zip(rows, alternatives, strict=True):
                 results[i] += [x for x in others if x.text != results[i][0].text][: nbest - 1]
         return results
 
-    def _translate_texts(
+    def _approved(
+        self, recalled: Recalled, options: SegmentOptions, memory: MemoryLookup
+    ) -> Translation:
+        translation = as_translation(recalled, memory)
+        if not options.aligned:
+            return translation
+        aligned = self.assembler.align(*recalled, options.syntax)
+        return replace(translation, alignment=word_pairs(recalled.source, aligned))
+
+    def _translate(
         self,
         texts: Sequence[str],
+        segmented: Sequence[SegmentedText],
         beam: int,
         nbest: int,
         options: SegmentOptions,
         memory: MemoryLookup | None,
     ) -> list[list[Translation]]:
-        segmenter, assembler = self.segmenter, self.assembler
-        segmented = [segmenter.segment(text, options, memory) for text in texts]
+        guidance = memory.guidance if memory else None
+        guided = replace(self, decoder=replace(self.decoder, guidance=guidance))
         pieces = [piece for text in segmented for piece in text.pieces]
-        decoded = self._decode_all(pieces, beam, nbest, memory)
-        while options.glossary and (
-            forced := force_missing_terms(pieces, decoded, segmenter, assembler, memory)
-        ):
-            decoded |= Decoded({}, forced)
-            new_pieces = [piece for replacement in forced.values() for piece in replacement]
-            decoded |= self._decode_all(new_pieces, beam, nbest, memory)
-        results = [
-            assembler.assemble(x, decoded, nbest, options.syntax, text if options.aligned else None)
-            for x, text in zip(segmented, texts, strict=True)
-        ]
-        return [sorted(x, key=lambda y: -y.score) for x in results] if nbest > 1 else results
+        decoded = guided.decode_all(pieces, beam, nbest, memory)
+        if options.glossary and self.enforcer:
+            enforced = self.enforcer.enforce(decoded.outputs, options.glossary, guided.decoder)
+            decoded |= Decoded(enforced, {})
+        if memory:
+            with_other_numbers = guidance.with_other_numbers if guidance else set()
+            decoded |= Decoded({}, {}, {*memory.implausible(), *with_other_numbers})
+        results = []
+        for text, own_pieces in zip(texts, segmented, strict=True):
+            line = text if options.aligned else None
+            found = self.assembler.assemble(own_pieces, decoded, nbest, options.syntax, line)
+            found = sorted(found, key=lambda x: -x.score) if nbest > 1 else found
+            if memory and found[0].origin != "memory" and any(x in text for x in memory.overruled):
+                found = [
+                    replace(x, confidence=SUSPECT * x.confidence, overrules=True) for x in found
+                ]
+            results.append(found)
+        return results
 
-    def _decode_all(
+    def decode_all(
         self, pieces: list[Piece], beam: int, nbest: int, memory: MemoryLookup | None
     ) -> Decoded:
         """Decode and check, until each segment has an output or has been replaced."""
@@ -126,3 +144,8 @@ class Pipeline:
             width = max(beam, _RETRY_BEAM)
             outputs |= self.decoder.decode(segments, width, width, constraint)
         return {segment: found + failed[segment] for segment, found in outputs.items()}
+
+
+def as_translation(recalled: Recalled, memory: MemoryLookup) -> Translation:
+    confidence = SUSPECT if recalled in memory.implausible() else 1.0
+    return Translation(recalled.text, origin="memory", confidence=confidence)

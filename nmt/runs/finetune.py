@@ -2,18 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, Self
 
 from nmt.corpus.parallel_corpus import ParallelCorpus, sentence_key
 from nmt.datatypes import Direction, Entry, Pair
 from nmt.events import Listener, Note
 from nmt.inference.engine import Engine
-from nmt.memory import storage
+from nmt.inference.memory_access import DirectionMemory
 from nmt.metrics.scores import FEWEST_RELIABLE, score_systems, tokenizer_for
 from nmt.runs.request import TranslatorRequest
-from nmt.store.folder import Folder
-from nmt.store.raw_folder import MEMORY, OUTPUTS
+from nmt.store.raw_folder import OUTPUTS, RawFolder
 from nmt.store.translation_model import DirectionProfile, TranslationModel
 from nmt.text.directions import matching_directions
 from nmt.text.symbols import normalize, tidy
@@ -36,7 +34,7 @@ class FirstModel:
 
     model: TranslationModel
     profile: DirectionProfile
-    memory: Path
+    memory: DirectionMemory
     valid: list[Entry]
 
     @classmethod
@@ -44,26 +42,31 @@ class FirstModel:
         cls, request: TranslatorRequest, direction: Direction, corpus: ParallelCorpus
     ) -> Self | None:
         """None if there is no --init, or if its languages are others."""
-        model, path = request.init, request.init_path
-        if not (model and path and (matching := matching_directions(direction, model.directions))):
+        model, files = request.init, request.init_memory
+        if not (model and files and (matching := matching_directions(direction, model.directions))):
             return None
-        profile = model.profiles[model.directions.index(matching[0])]
-        folder, name = Folder(path), model.file_name(OUTPUTS["valid"], profile.direction)
-        with folder.reading(name) as file:
-            valid = [
-                Entry(str(record["source"]), str(record["reference"]), str(file), line)
-                for line, record in enumerate(folder.read_records(name), 1)
-            ]
+        index = model.directions.index(matching[0])
+        profile, name = model.profiles[index], model.file_name(OUTPUTS["valid"], matching[0])
+        folder = files.sibling.holding(name)
+        valid = _entries(folder, name) if folder else []
         in_corpus = corpus.has_sources(entry.source for entry in valid)
         valid = [
             entry for entry, is_trained in zip(valid, in_corpus, strict=True) if not is_trained
         ]
-        return cls(model, profile, path / model.file_name(MEMORY, profile.direction), valid)
+        return cls(model, profile, DirectionMemory(files, index), valid)
 
     @property
     def can_validate(self) -> bool:
         """Can its set validate the new run? Only if there are old pairs to rehearse too."""
-        return bool(self.valid and storage.sample(self.memory, 10, 0))
+        return bool(self.valid and self.memory.sample(10, 0))
+
+
+def _entries(folder: RawFolder, name: str) -> list[Entry]:
+    with folder.reading(name) as file:
+        return [
+            Entry(str(record["source"]), str(record["reference"]), str(file), line)
+            for line, record in enumerate(folder.read_records(name), 1)
+        ]
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,7 @@ class Rehearsal:
         new = len(corpus.rows())
         copies = min(_MOST_COPIES, max(1, round(_EPOCH_OF_FEW / new)))
         share = _OLD_FOR_EACH_OF_FEW if copies > 1 else _OLD_FOR_EACH_OF_MANY
-        old = storage.sample(first.memory, round(share * copies * new), seed)
+        old = first.memory.sample(round(share * copies * new), seed)
         scored_keys = {sentence_key(normalize(entry.source)) for entry in scored}
         replaced = corpus.has_sources((source for source, _ in old), held_out=True)
         pairs = [
@@ -135,7 +138,7 @@ def measure_forgetting(
             if rehearsed
             else "The first model has no memory to rehearse. Add its corpus to --train."
         )
-        way_out = f"{cause} For a few corrections, nmt learn changes nothing else."
+        way_out = f"{cause} For a few corrections, nmt learn is safer."
         text = f"The score on the old validation set fell by {fall:.1f} chrF. {way_out}"
         listener(Note(text, warning=True))
     return {

@@ -22,6 +22,7 @@ from nmt.output import replacing
 from nmt.runs.prepare import Prepared
 from nmt.runs.request import Request, TranslatorRequest
 from nmt.runs.splits import titled
+from nmt.store.corpus_folder import CorpusFolder
 from nmt.store.raw_folder import CARD, LEFT_OUT, REQUEST
 from nmt.store.run_folder import Identity, RunFolder
 from nmt.store.stored_lm import LanguageModelDefinition
@@ -119,8 +120,9 @@ def fit_translator(
     epochs = translation_task.default_epochs(tokens, rehearsing)
     budget, training = fitter.record_settings(training, epochs)
     left_out = dict(sum((Counter(corpus.left_out()) for corpus in corpora), Counter()))
-    fitter.processes.on_main(lambda: _list_left_out(corpora, left_out, fitter))
-    fitter.processes.on_main(lambda: definition.write(fitter.run))
+    run, on_main = fitter.run, fitter.processes.on_main
+    on_main(lambda: definition.write(run, run.id_for(fitter.identity)))
+    on_main(lambda: _list_left_out(corpora, left_out, fitter))
 
     # Validating on old pairs, or on a handful, would choose weights that have learned little.
     keeps_last = fine_tuning and any(
@@ -154,12 +156,15 @@ def _list_left_out(
 ) -> None:
     if not counts:
         return
-    path = fitter.run.path / LEFT_OUT
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in counts.items())
+    if not fitter.request.data.memory:
+        fitter.listener(Note(f"Left out: {reasons}."))
+        return
+    path = CorpusFolder.of(fitter.run).path / LEFT_OUT
     with replacing(path) as file:
         file.write(b"file\tline\treason\tsource\ttarget\n")
         for corpus in corpora:
             file.writelines(line.encode() for line in tsv_lines(corpus.left_out_rows()))
-    reasons = ", ".join(f"{count:,} {reason}" for reason, count in counts.items())
     fitter.listener(Note(f"Left out: {reasons}. They are listed in {path}."))
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from nmt.inference.translator import Translator
 from nmt.metrics.scores import Scores, bleu, score_systems, sentence_chrf, tokenizer_for
 from nmt.output import refuse_overwrite, write_file
 from nmt.report.views import AttentionMap, Example, LanguageView, RunView, TranslationView
+from nmt.store.corpus_folder import CorpusFolder
 from nmt.store.folder import Folder
 from nmt.store.raw_folder import CARD, LOG, OUTPUTS, REPORT, REQUEST, RESULTS, UPDATES
 from nmt.store.results import for_direction, scored_split
@@ -29,8 +30,16 @@ _EXAMPLES, _MAPS, _LONGEST_MAP = 4, 2, 24
 _BANDS = (0.25, 0.5, 0.75, 0.93)
 
 
-# A source, its reference and the model's output.
-_Row = tuple[str, str, str]
+class OutputRow(NamedTuple):
+    """A line of valid.jsonl or test.jsonl."""
+
+    source: str
+    reference: str
+    translation: str
+
+
+# For each direction of a run, its outputs for the set that is reported.
+_Outputs = Sequence[list[OutputRow]]
 # The sources, their references and BLEU's tokenizer.
 _TestSet = tuple[tuple[str, ...], tuple[str, ...], str]
 
@@ -61,13 +70,25 @@ def write_report(paths: Sequence[PathLike], output: PathLike) -> None:
     if not paths:
         raise ConfigError("There is nothing to report on. Give the folder of at least one run.")
     for folder in _folders(paths):
-        refuse_overwrite(output, (file for file in folder.files() if file.name != REPORT))
-    _write(read_runs(paths), output)
+        files = folder.files() + (CorpusFolder.of(folder).own_files() if folder.has(CARD) else [])
+        refuse_overwrite(output, (file for file in files if file.name != REPORT))
+    views, is_in_a_model = read_runs(paths), Folder(Path(output).resolve().parent).has(CARD)
+    _write(_without_quotations(views) if is_in_a_model else views, output)
 
 
-def report_run(folder: Folder, results: Mapping[str, Any]) -> None:
-    """The report of a run that is about to finish."""
-    _write(_gather([folder], [results]), folder.path / REPORT)
+def report_run(folder: Folder, results: Mapping[str, Any], outputs: _Outputs | None = None) -> None:
+    """The report of a run that is about to finish. Only the one in the sibling has examples."""
+    views = _gather([folder], [results], outputs)
+    _write(_without_quotations(views), folder.path / REPORT)
+    if (sibling := CorpusFolder.of(folder)).is_own:
+        _write(views, sibling.path / REPORT)
+
+
+def _without_quotations(views: list[RunView]) -> list[RunView]:
+    return [
+        replace(x, best=[], worst=[], maps=[]) if isinstance(x, TranslationView) else x
+        for x in views
+    ]
 
 
 def read_runs(paths: Sequence[PathLike]) -> list[RunView]:
@@ -81,7 +102,10 @@ def _write(views: list[RunView], output: PathLike) -> None:
     write_file(output, render(views))
 
 
-def _gather(folders: list[Folder], all_results: Sequence[Mapping[str, Any]]) -> list[RunView]:
+def _gather(
+    folders: list[Folder], all_results: Sequence[Mapping[str, Any]], given: _Outputs | None = None
+) -> list[RunView]:
+    """Outputs that are not `given` are read from each run's sibling folder."""
     names = [folder.path.resolve().name for folder in folders]
     views: list[RunView] = []
     by_test_set: dict[_TestSet, list[tuple[TranslationView, Sequence[str]]]] = defaultdict(list)
@@ -100,9 +124,9 @@ def _gather(folders: list[Folder], all_results: Sequence[Mapping[str, Any]]) -> 
             views.append(TranslationView(**vars(run)))
         else:
             for index, engine in enumerate(Translator.load(folder.path, device="cpu").engines):
-                view, rows = _direction_view(folder, run, index, engine)
-                views.append(view)
-                if rows:
+                views.append(view := _direction_view(folder, run, index, engine))
+                if rows := given[index] if given else _stored_outputs(folder, view, engine):
+                    _add_examples(view, engine, rows)
                     sources, references, outputs = zip(*rows, strict=True)
                     tokenized = engine.profile.statistics.tokenized
                     tokenize = tokenizer_for(engine.direction.target, references, tokenized)
@@ -117,25 +141,29 @@ def _gather(folders: list[Folder], all_results: Sequence[Mapping[str, Any]]) -> 
     return views
 
 
-def _direction_view(
-    folder: Folder, run: RunView, index: int, engine: Engine
-) -> tuple[TranslationView, list[_Row]]:
-    """The view of one direction of a finished run, and its outputs if the folder has them."""
-    model = engine.runtime.model
+def _direction_view(folder: Folder, run: RunView, index: int, engine: Engine) -> TranslationView:
+    """The view of one direction of a finished run, as far as it needs no outputs."""
     with folder.reading(RESULTS):
         results = for_direction(run.results, index)
         split = scored_split(results) or "valid"
         log = [for_direction(record, index) for record in run.log]
         # All directions share their updates, so those are drawn once.
         updates = [] if index else run.updates
-        name = model.title(run.name, engine.direction)
+        name = engine.runtime.model.title(run.name, engine.direction)
         view = TranslationView(name, run.request, results, split, log, updates)
-        view.baselines = Scores(**view.measured).beside_baselines()
-    with folder.reading(file := model.file_name(OUTPUTS[split], engine.direction)):
-        rows = [(x["source"], x["reference"], x["translation"]) for x in folder.read_records(file)]
-    if rows:
-        _add_examples(view, engine, rows)
-    return view, rows
+        view.scores = Scores(**view.measured)
+        view.baselines = view.scores.beside_baselines()
+    return view
+
+
+def _stored_outputs(folder: Folder, view: TranslationView, engine: Engine) -> list[OutputRow]:
+    name = engine.runtime.model.file_name(OUTPUTS[str(view.split)], engine.direction)
+    if (holder := CorpusFolder.of(folder).holding(name)) is None:
+        return []
+    with holder.reading(name):
+        return [
+            OutputRow(*(x[key] for key in OutputRow._fields)) for x in holder.read_records(name)
+        ]
 
 
 def bleu_by_length(
@@ -153,7 +181,7 @@ def bleu_by_length(
     return scores
 
 
-def _add_examples(view: TranslationView, engine: Engine, rows: list[_Row]) -> None:
+def _add_examples(view: TranslationView, engine: Engine, rows: list[OutputRow]) -> None:
     """Add the best and worst translations, and attention maps for two good short ones."""
     rows = rows[:2000]
     scores = sentence_chrf([row[2] for row in rows], [row[1] for row in rows])

@@ -22,6 +22,7 @@ from nmt.runs import recipes
 from nmt.runs.arguments import SPLITS, Arguments, command_line
 from nmt.settings import Layer
 from nmt.store.folder import Folder
+from nmt.store.model_memory import ModelMemory
 from nmt.store.translation_model import TranslationModel
 from nmt.version import __version__
 
@@ -53,6 +54,7 @@ class TranslatorRequest(Request):
     model: ModelConfig
     init: TranslationModel | None
     init_path: Path | None
+    init_memory: ModelMemory | None
 
     @classmethod
     def of(cls, given: Arguments, machine: Machine) -> Self:
@@ -81,6 +83,7 @@ class TranslatorRequest(Request):
             model=_model_config(values["model"], init),
             init=init,
             init_path=init_path,
+            init_memory=ModelMemory(Folder(init_path), init) if init and init_path else None,
         )
 
     @property

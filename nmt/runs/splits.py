@@ -11,6 +11,7 @@ from nmt.events import Note
 from nmt.runs.finetune import FirstModel, Rehearsal
 from nmt.runs.request import TranslatorRequest
 from nmt.text.directions import describe_directions
+from nmt.text.spelling import Spelling, is_another_language
 
 _FEWEST_PAIRS = 10
 _MOST_HELD_OUT = 1000
@@ -20,6 +21,7 @@ _PAIRS_FOR_A_TEST_SET = 20_000
 _CHARACTERS_PER_SUBWORD = 16
 # Fine-tuning on fewer pairs than this holds none out, and validates on the first model's set.
 _FEW_PAIRS = 200
+_SPELLING_SAMPLE = (2000, 400_000)  # At most so many pairs and characters.
 
 
 @dataclass(frozen=True)
@@ -183,6 +185,14 @@ def _cleaned_monolingual(
         raise DataError(
             f"{' '.join(request.data.monolingual)}: each line in {name} is too long, or a "
             "reference of the validation or test set. Give other text."
+        )
+    spelling = Spelling.of(line for line, _ in text.sample(*_SPELLING_SAMPLE))
+    corpora = [part.corpus.sample(*_SPELLING_SAMPLE) for part in into_language]
+    sources, targets = (Spelling.of(pair[i] for x in corpora for pair in x) for i in (0, 1))
+    if is_another_language(spelling, targets, sources):
+        raise DataError(
+            f"{' '.join(request.data.monolingual)} is not written like the corpus's translations. "
+            f"Back-translation needs text in {name}, in the corpus's spelling."
         )
     left_out = f", and left out {references:,} that are references" if references else ""
     return text, Note(f"Read {usable:,} different lines of {name} to back-translate{left_out}.")

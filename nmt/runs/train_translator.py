@@ -18,8 +18,9 @@ from nmt.runs.read import read_data, settings_identity
 from nmt.runs.reports import begin_group, write_report
 from nmt.runs.request import TranslatorRequest, required
 from nmt.runs.vocabulary import choose_subwords
+from nmt.store.corpus_folder import CorpusFolder
 from nmt.store.raw_folder import CARD, REPORT
-from nmt.store.run_folder import RunFolder
+from nmt.store.run_folder import Identity, RunFolder
 from nmt.store.translation_model import TranslationModel
 from nmt.text.subwords import Subwords
 
@@ -72,7 +73,7 @@ def train_translator(request: TranslatorRequest, listener: Listener) -> Translat
             else:
                 config, resumed = on_main(lambda: _resumed_model(run)) or (request.model, None)
                 subwords = choose_subwords(request, read.data, resumed)
-                on_main(lambda: run.claim(identity))
+                on_main(lambda: _claim(request, run, identity))
                 for note in read.notes:
                     listener(note)
                 prepared = prepare(request, read.data, subwords, config, listener)
@@ -85,6 +86,18 @@ def train_translator(request: TranslatorRequest, listener: Listener) -> Translat
                 runtime = Runtime(model, Machine(threads=request.machine.threads))
                 return Translator(tuple(Engine(runtime, profile) for profile in model.profiles))
     return load_trained(request)
+
+
+def _claim(request: TranslatorRequest, run: RunFolder, identity: Identity) -> None:
+    """Take the folder and its sibling, or else neither."""
+    sibling = CorpusFolder(run.path, run.id_for(identity))
+    if request.data.memory:
+        sibling.check_free()
+    run.claim(identity)
+    if not run.has_progress:
+        sibling.discard()
+    if request.data.memory:
+        sibling.claim(request.init_memory.files() if request.init_memory else ())
 
 
 def _resumed_model(run: RunFolder) -> tuple[ModelConfig, Subwords] | None:

@@ -8,22 +8,23 @@ With a beam of 2 and these probabilities, greedy search would take `A`, and end 
 
 Each step has five stages: score the next token of every hypothesis, restrict those scores by the
 rules, choose each sentence's best continuations, retire those that end, and extend the rest. The
-ended ones are ranked as ranking.py says. Many sentences are searched at once.
+ended ones are ranked as ranking.py says, and guides.py tells how corrections change the scores.
+Many sentences are searched at once.
 
 This is the reference for the compiled search, fast/kernels/search.c.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nmt.batching import Batches
 from nmt.datatypes import Sentences
+from nmt.search.guides import Guides, Voters
 from nmt.search.ranking import Costs, Ranking
 from nmt.search.rules import (
-    ATTENDED,
     MISSING_SLOT_COST,
     Constraint,
     Hypothesis,
@@ -60,13 +61,15 @@ class Candidates(NamedTuple):
 class BeamSearch:
     """A hypothesis that ends keeps its place in the beam, so a sentence is done when all have.
 
-    `attention` gives a model's weights for sources and targets, each as [target, source].
+    `attention` gives a model's weights for sources and targets, each as [target, source]. Guides
+    need `readouts`, which gives those of the scorer's last step from its state.
     """
 
     scorer: Scorer
     rules: Rules
     batch_tokens: int = 1024
     attention: Callable[[Sentences, Sentences], list[np.ndarray]] | None = None
+    readouts: Callable[[Any], np.ndarray] | None = None
 
     def __call__(
         self,
@@ -75,31 +78,45 @@ class BeamSearch:
         nbest: int,
         ranking: Ranking = Ranking(),
         constraint: Constraint = Constraint(),
+        guides: Guides | None = None,
     ) -> list[list[Hypothesis]]:
         results: list[list[Hypothesis]] = [[] for _ in sources]
         if sources:
             sentences = Sentences.of(sources)
             tokens = max(1, self.batch_tokens * 5 // max(5, beam))
             for rows in Batches(sentences.lengths, tokens, seed=0).epoch():
-                ended = self._search(sentences.select(rows), beam, ranking, constraint)
+                voters = [Voters(guides, row) for row in rows] if guides else []
+                ended = self._search(sentences.select(rows), beam, ranking, constraint, voters)
                 for row, found in zip(rows, ended, strict=True):
                     results[row] = sorted(found, key=lambda h: -h.score)[:nbest]
             self._add_attention(sentences, results)
         return results
 
     def _search(
-        self, sources: Sentences, beam: int, ranking: Ranking, constraint: Constraint
+        self,
+        sources: Sentences,
+        beam: int,
+        ranking: Ranking,
+        constraint: Constraint,
+        voters: list[Voters],
     ) -> list[list[Hypothesis]]:
         ended: list[list[Hypothesis]] = [[] for _ in range(len(sources))]
         costs = [Costs(ranking, self.rules.tables, source) for source in sources.rows()]
         beams, state = _begin(sources, beam, self.rules), self.scorer.start(sources, beam)
         while len(beams.sentences):
             scores, state = self.scorer.step(beams.tokens[:, -1], state)
+            live = [
+                (row, beams.sentences[row // beam], beams.tokens[row, 1:].tolist())
+                for row in np.flatnonzero(beams.totals > -np.inf)
+            ]
+            if voters:
+                assert self.readouts
+                readouts = self.readouts(state)
+                for row, sentence, output in live:
+                    voters[sentence].vote(readouts[row], output, scores[row])
             _restrict(scores, beams, self.rules, constraint)
-            for row in np.flatnonzero(beams.totals > -np.inf):
-                costs[beams.sentences[row // beam]].charge(
-                    beams.tokens[row, 1:].tolist(), scores[row]
-                )
+            for row, sentence, output in live:
+                costs[sentence].charge(output, scores[row])
             candidates = _choose(scores, beams, ended, beam)
             _retire(candidates, beams, ended, costs)
             beams, parents, unfinished = _extend(candidates, beams)
@@ -113,10 +130,7 @@ class BeamSearch:
         rows = np.repeat(np.arange(len(results)), list(map(len, results)))
         maps = self.attention(sources.select(rows), Sentences.of([x.tokens for x in hypotheses]))
         for hypothesis, with_ends in zip(hypotheses, maps, strict=True):
-            weights = np.pad(with_ends[:-1, :-1], ((0, 0), (0, ATTENDED)))
-            positions = np.argsort(-weights, kind="stable")[:, :ATTENDED]
-            hypothesis.weights = np.take_along_axis(weights, positions, 1)
-            hypothesis.positions = np.where(hypothesis.weights > 0, positions, 0)
+            hypothesis.attend(with_ends)
 
 
 def _begin(sources: Sentences, beam: int, rules: Rules) -> Beams:

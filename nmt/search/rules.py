@@ -6,6 +6,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from nmt.datatypes import Sentences
+from nmt.search.guides import Guides
 from nmt.search.ranking import CostTables, Ranking
 
 # The log-probability that ending costs for each slot of the source that was not output.
@@ -29,6 +31,13 @@ class Hypothesis:
     score: float
     positions: np.ndarray | None = field(default=None, compare=False)
     weights: np.ndarray | None = field(default=None, compare=False)
+
+    def attend(self, with_ends: np.ndarray) -> None:
+        """Take the attention from a whole map, [target and its end, source and its end]."""
+        weights = np.pad(with_ends[:-1, :-1], ((0, 0), (0, ATTENDED)))
+        positions = np.argsort(-weights, kind="stable")[:, :ATTENDED]
+        self.weights = np.take_along_axis(weights, positions, 1)
+        self.positions = np.where(self.weights > 0, positions, 0)
 
 
 @dataclass(frozen=True)
@@ -66,9 +75,32 @@ class Search(Protocol):
         nbest: int,
         ranking: Ranking = ...,
         constraint: Constraint = ...,
+        guides: Guides | None = ...,
         /,
     ) -> list[list[Hypothesis]]:
         """For each source, up to `nbest` hypotheses, best first."""
+
+
+class Forced(NamedTuple):
+    """What a model does on its way through a given translation: at each token, and at the end."""
+
+    hypothesis: Hypothesis  # For its attention.
+    readouts: np.ndarray  # [tokens + 1, size]
+    log_probs: np.ndarray  # [tokens + 1]
+
+
+class Reader(Protocol):
+    def forced(self, sources: Sentences, targets: Sentences) -> list[Forced]:
+        """Take the model through each pair."""
+
+
+def log_probs_of(reader: Reader, sources: Sentences, targets: Sentences) -> np.ndarray:
+    """log p(target | source) for each pair. A few are read at a time, for the readouts' sake."""
+    blocks = np.array_split(np.arange(len(sources)), len(sources) // 512 + 1)
+    found = (
+        x for rows in blocks for x in reader.forced(sources.select(rows), targets.select(rows))
+    )
+    return np.array([x.log_probs.sum() for x in found])
 
 
 def _repeated(period: int, short_period: int) -> int:

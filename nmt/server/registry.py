@@ -14,13 +14,12 @@ from nmt.events import Listener, Note
 from nmt.files import Input, PathLike
 from nmt.formats.base import ReadOptions
 from nmt.formats.readers import FORMATS, document_reader
-from nmt.inference import memory_access
 from nmt.inference.decode_options import DecodeOptions
 from nmt.inference.engine import Engine
 from nmt.inference.file_content import FileOptions, declared_languages, translate_bytes
+from nmt.inference.language_detection import Detector
 from nmt.inference.summary import Summary
 from nmt.inference.translator import Translator
-from nmt.server.language_detection import Detector
 from nmt.store.results import scored_split
 from nmt.text import directions, languages
 from nmt.text.glossary import Glossary
@@ -39,17 +38,21 @@ class ServedDirection:
     source: str
     target: str
     name: str
+    translator: Translator
     engine: Engine
     glossary: Glossary | None = None
 
-    def translate(self, texts: Sequence[str], nbest: int) -> list[list[Translation]]:
+    def translate(
+        self, texts: Sequence[str], nbest: int, nearest: bool = False
+    ) -> list[list[Translation]]:
         """A text of several lines is translated line by line, unless the memory has it whole."""
         several = [text for text in texts if "\n" in text]
-        whole = memory_access.approved_translations(self.engine.memory, several, self.glossary)
+        whole = self.engine.approved(several, self.glossary)
         # Each text as its lines, with the line ends between them.
         split = [_LINE_END.split(text) if text not in whole else [] for text in texts]
         lines = [Message(line) for parts in split for line in parts[::2]]
-        found = iter(self.engine.decode(lines, DecodeOptions(nbest=nbest, glossary=self.glossary)))
+        options = DecodeOptions(nbest=nbest, glossary=self.glossary, nearest=nearest)
+        found = iter(self.engine.decode(lines, options))
         return [
             _joined([next(found) for _ in parts[::2]], parts[1::2]) if parts else [whole[text]]
             for text, parts in zip(texts, split, strict=True)
@@ -71,7 +74,14 @@ class ServedDirection:
         return translated, [str(summary), *(x.text for x in events if isinstance(x, Note))]
 
     def learn(self, source: str, target: str) -> None:
-        Translator((self.engine,)).learn([(source, target)])
+        """An empty translation takes the source's corrections back."""
+        source_lang, target_lang = self.engine.direction
+        self.translator.learn(
+            [(source, target)],
+            source_lang=source_lang,
+            target_lang=target_lang,
+            forget=not target.strip(),
+        )
 
     def describe(self) -> dict[str, Any]:
         """How far to trust it: what training measured, on the test set if there was one."""
@@ -167,8 +177,10 @@ def _load_directions(
     path: PathLike, threads: int | None, listener: Listener
 ) -> list[ServedDirection]:
     """Open a model. Each direction translates once, so that the first request finds it ready."""
-    served = []
-    for engine in Translator.load(path, threads=threads).engines:
+    served, translator = [], Translator.load(path, threads=threads)
+    for note in translator.notes:
+        listener(Note(note))
+    for engine in translator.engines:
         source, target = map(str, engine.direction.filled_from(_UNNAMED))
         warnings = list(engine.warnings)
         if not all(engine.direction):
@@ -181,7 +193,9 @@ def _load_directions(
         for warning in warnings:
             listener(Note(warning, warning=True))
         engine.decode_lines(["A b. C d."], DecodeOptions())
-        served.append(ServedDirection(source, target, Path(path).resolve().name, engine))
+        served.append(
+            ServedDirection(source, target, Path(path).resolve().name, translator, engine)
+        )
     return served
 
 

@@ -167,7 +167,10 @@ class Service:
             results: list[Any] = [None] * len(texts)
             for entry in dict.fromkeys(chosen):
                 rows = [row for row, item in enumerate(chosen) if item is entry]
-                job = ((entry, 1 + alternatives), [texts[row] for row in rows])
+                job = (
+                    (entry, 1 + alternatives, given.is_on("details")),
+                    [texts[row] for row in rows],
+                )
                 work = (
                     self._sentences.run(*job) if is_short else queue.run(_translate_together, *job)
                 )
@@ -179,6 +182,7 @@ class Service:
                 columns["details"] = [
                     {"origin": x.origin, "confidence": x.confidence, "doubtful": x.low_confidence}
                     | ({} if x.calibrated else {"calibrated": False})
+                    | ({"nearest": x.nearest._asdict()} if x.nearest else {})
                     for x, *_ in results
                 ]
         if not alternatives:
@@ -227,9 +231,9 @@ class Service:
         return self.documents.response(request.path_params["name"])
 
 
-def _translate_together(key: tuple[ServedDirection, int], texts: Sequence[str]) -> list[Any]:
-    entry, nbest = key
-    return entry.translate(texts, nbest)
+def _translate_together(key: tuple[ServedDirection, int, bool], texts: Sequence[str]) -> list[Any]:
+    entry, nbest, nearest = key
+    return entry.translate(texts, nbest, nearest)
 
 
 def _detected(language: str, chance: float) -> dict[str, Any]:

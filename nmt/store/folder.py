@@ -43,6 +43,15 @@ class Folder(RawFolder):
         header = {"format": FORMAT, "kind": kind, "vocabulary_crc32": _checksum(pieces)}
         self.write_json(CARD, header | dict(card))
 
+    def model_id(self) -> str:
+        """What a translator's memory and its sibling folder know it by."""
+        return str(self.card().get("id") or migrations.model_id(self))
+
+    def record_id(self, model_id: str) -> None:
+        """Add it to an older card, whose model would else have another once it is trained on."""
+        if "id" not in (card := RawFolder(self.path).read_json(CARD)):
+            self.write_json(CARD, card | {"id": model_id})
+
     def check_vocabulary(self, pieces: Sequence[str]) -> None:
         """Another model's vocabulary would give nonsense, even if it had the same size."""
         card = self.card()

@@ -1,13 +1,15 @@
 """All that is known of older releases' folders. They are upgraded as they are read, never on disk.
 
-| Written by        | Lacks |
-| Format 1          | conventions.json, search.json, and the vocabulary's checksum |
-| Format 1, early 2 | `share_spelling` among a run's settings |
-| Release 0.1       | the list of `directions` in results and logs, if there is one direction |
-| Release 0.1       | `join_rate` among a run's settings |
-| Release 0.1       | notations in conventions.json, and `costs` and `calibration` in search.json |
+| Format     | Lacks |
+| 1          | conventions.json, search.json, and the vocabulary's checksum |
+| 1, early 2 | `share_spelling` among a run's settings |
+| 1, 2       | the list of `directions` in results and logs, if there is one direction |
+| 1, 2       | `join_rate` among a run's settings |
+| 2          | notations in conventions.json, and `costs` and `calibration` in search.json |
+| 1, 2       | an `id`, and a sibling folder: see corpus_folder.py, and memory/version_1.py |
 """
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
@@ -28,8 +30,10 @@ from nmt.store.raw_folder import (
     SEARCH,
     SHORTLIST,
     TOKENIZER,
+    WEIGHTS,
     WORDS,
     RawFolder,
+    is_kind,
 )
 from nmt.text.casing import Casing
 from nmt.text.conventions import Conventions
@@ -54,9 +58,9 @@ def read_json(folder: RawFolder, name: str) -> Any:
     value = folder.read_json(name)
     if name == CARD and value["format"] == 1:
         return {"vocabulary_crc32": None} | value
-    if _is_kind(name, SEARCH) and "costs" not in value:
+    if is_kind(name, SEARCH) and "costs" not in value:
         return _search_of_release_0_1(folder, name, value)
-    if _is_kind(name, CONVENTIONS) and "quotes" not in value:
+    if is_kind(name, CONVENTIONS) and "quotes" not in value:
         learned = learn_notations(_validation_pairs(folder, name), Conventions())
         return learned.as_dict() | value
     if name == REQUEST and "training" in value:
@@ -74,6 +78,15 @@ def read_records(folder: RawFolder, name: str) -> list[dict[str, Any]]:
     return records
 
 
+def model_id(folder: RawFolder) -> str:
+    """A model that has no id is known by its subwords and by the start of its weights."""
+    digest = hashlib.sha256()
+    for name in filter(folder.has, (TOKENIZER, WEIGHTS)):
+        with folder.reading(name) as path, path.open("rb") as file:
+            digest.update(file.read(1 << 18))
+    return digest.hexdigest()[:32]
+
+
 def identity_of_run(folder: RawFolder, command: str, identity: Mapping[str, Any]) -> dict[str, Any]:
     """The identity that a folder's run was begun with, to compare with that of a new command.
 
@@ -88,11 +101,6 @@ def identity_of_run(folder: RawFolder, command: str, identity: Mapping[str, Any]
     if resumed and folder.read_json(CARD)["format"] < FORMAT:
         recorded |= {key: value for key, value in identity.items() if key.endswith(" data")}
     return recorded
-
-
-def _is_kind(name: str, kind: str) -> bool:
-    """Is it a file of this kind? One of several directions has a label: search.es_gn.json."""
-    return name.partition(".")[0] == kind.partition(".")[0]
 
 
 def _validation_pairs(folder: RawFolder, name: str) -> list[Pair]:

@@ -21,7 +21,7 @@ from nmt.machine import is_out_of_memory
 from nmt.output import write_file
 
 # Raise this only with a step in migrations.py, and a stored model of the new format in the tests.
-FORMAT = 2
+FORMAT = 3
 
 CARD = "model.json"
 WEIGHTS = "weights.safetensors"
@@ -32,13 +32,16 @@ CHECKPOINT = "checkpoint.safetensors"
 LOG = "log.jsonl"
 UPDATES = "updates.jsonl"
 RESULTS = "results.json"
-LEFT_OUT = "left-out.tsv"
+CORRECTIONS = "corrections.sqlite"
 REPORT = "report.html"
 # A translator has one of each of these for each direction.
 SHORTLIST = "shortlist.safetensors"
 WORDS = "words.json"
 CONVENTIONS = "conventions.json"
 SEARCH = "search.json"
+# These quote the corpus, and stand in the sibling folder. Each direction has its own of the last
+# two.
+LEFT_OUT = "left-out.tsv"
 MEMORY = "memory.sqlite"
 OUTPUTS = {"valid": "valid.jsonl", "test": "test.jsonl"}
 
@@ -111,6 +114,12 @@ class RawFolder:
     def write_arrays(self, name: str, arrays: Mapping[str, np.ndarray]) -> None:
         arrays = {key: np.ascontiguousarray(array) for key, array in arrays.items()}
         write_file(self.path / name, safetensors.numpy.save(arrays, {"crc32": _checksum(arrays)}))
+
+
+def is_kind(name: str, kind: str) -> bool:
+    """Is it a file of this kind? One of several directions has a label: search.es_gn.json."""
+    (stem, *_, ending), parts = kind.split("."), name.split(".")
+    return len(parts) in (2, 3) and (parts[0], parts[-1]) == (stem, ending)
 
 
 def json_lines(records: Iterable[Mapping[str, Any]]) -> str:

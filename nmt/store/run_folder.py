@@ -1,5 +1,6 @@
 """A folder that is being trained into: its lock, its request, its checkpoint and its logs."""
 
+import hashlib
 import itertools
 import json
 import os
@@ -16,7 +17,6 @@ from nmt.store.folder import Folder
 from nmt.store.raw_folder import (
     CARD,
     CHECKPOINT,
-    LEFT_OUT,
     REQUEST,
     RESULTS,
     UPDATES,
@@ -105,10 +105,18 @@ class RunFolder(Folder):
             self.check(identity)
             remove_partials(self.path)
 
+    def id_for(self, identity: Identity) -> str:
+        """The model's id. A command that is repeated gets the same, and so its own sibling."""
+        if self.has(CARD):
+            return self.model_id()
+        name = os.path.basename(os.path.realpath(self.path))
+        return hashlib.sha256(json.dumps([name, identity], sort_keys=True).encode()).hexdigest()[
+            :32
+        ]
+
     def begin(self, identity: Identity, details: Mapping[str, Any]) -> None:
         """Write run.json. A run that is resumed keeps the details of its first start."""
         if not self.has_progress:
-            (self.path / LEFT_OUT).unlink(missing_ok=True)
             self.write_json(REQUEST, {**details, "asked": identity})
         elif (first := self.read_json(REQUEST))["asked"] != identity:
             self.write_json(REQUEST, first | {"command": details["command"], "asked": identity})

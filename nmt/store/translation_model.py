@@ -86,7 +86,7 @@ class ModelDefinition:
         """What messages and reports call one direction of the model in this folder."""
         return f"{folder} ({direction})" if len(self.profiles) > 1 else str(folder)
 
-    def write(self, folder: Folder) -> None:
+    def write(self, folder: Folder, model_id: str) -> None:
         write_file(folder.path / TOKENIZER, self.subwords.model)
         for profile in self.profiles:
             known, direction = profile.known, profile.direction
@@ -104,7 +104,7 @@ class ModelDefinition:
             for profile in self.profiles
         ]
         card: dict[str, Any] = {"directions": cards} if len(cards) > 1 else cards[0]
-        card["model"] = self.config.as_dict()
+        card |= {"model": self.config.as_dict(), "id": model_id}
         folder.write_card("translation", card, self.subwords.pieces)
 
     def write_fitted(self, profile: DirectionProfile, folder: Folder) -> None:

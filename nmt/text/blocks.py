@@ -30,12 +30,12 @@ _LABEL = regex.compile(
 class SegmentOptions:
     """How a text is segmented.
 
-    With `as_is`, only glossary terms and the declared `syntax` are protected, and only overlong
-    text is split. A `document`'s text keeps its line breaks; any other comes back as one line. The
-    words of an `aligned` text are linked to their source's, as those of any text with markup are.
+    With `as_is`, only the declared `syntax` is protected, and only overlong text is split. A
+    `document`'s text keeps its line breaks; any other comes back as one line. The words of an
+    `aligned` text are linked to their source's, as those of any text with markup are.
 
-    The segmenter sets the last two itself. If `forced_terms` is not None, exactly those terms of
-    the glossary get slots. `nesting` counts the messages and brackets that the text is within.
+    The segmenter sets `nesting` itself: it counts the messages and brackets that the text is
+    within.
     """
 
     as_is: bool = False
@@ -43,7 +43,6 @@ class SegmentOptions:
     syntax: Syntax = field(default_factory=Syntax)
     document: bool = False
     aligned: bool = False
-    forced_terms: frozenset[str] | None = None
     nesting: int = 0
 
 

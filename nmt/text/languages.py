@@ -87,6 +87,14 @@ def primary(code: str) -> str:
     return _by_code(first) or _by_name(first) or first
 
 
+def without_region(code: str) -> str:
+    """`de` for `de-AT`. What tells the script stays: `sr-Latn`, and `zh-TW` too."""
+    match = _CODE.fullmatch(tag(code))
+    tells_script = match and (match["script"] or (match["region"] and primary(code) == "zh"))
+    is_unusual = match and script(code) != script(primary(code))
+    return (standard(code) if tells_script or is_unusual else None) or primary(code)
+
+
 def standard(code: str) -> str | None:
     """The code as BCP 47 writes it, such as pt-BR. None if it has no such form."""
     from langcodes import standardize_tag

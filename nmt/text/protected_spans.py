@@ -6,7 +6,7 @@ kinds are protected only if the model's corpus copies them.
 """
 
 import bisect
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import regex
 
@@ -134,9 +134,9 @@ def _with_suffix(span: Span, text: str) -> Span:
 
 
 def with_terms(spans: list[Span], found: Sequence[Span]) -> list[Span]:
-    """Add glossary terms to the spans. A term replaces the spans within it.
+    """A glossary term replaces the spans within it, as `MP3 player` does.
 
-    A term that is only a part of a span, such as a word within a URL, is dropped.
+    One with none is left to the model. One that is a part of a span, such as a URL, is no term.
     """
     if not found:
         return spans
@@ -145,7 +145,7 @@ def with_terms(spans: list[Span], found: Sequence[Span]) -> list[Span]:
         touched = spans[
             bisect.bisect_right(ends, term.start) : bisect.bisect_left(spans, (term.end,))
         ]
-        if all(term.start <= span.start and span.end <= term.end for span in touched):
+        if touched and all(term.start <= span.start and span.end <= term.end for span in touched):
             terms.append(term)
     return outermost(terms + spans)
 
@@ -167,20 +167,32 @@ class SpanFinder:
         capital = known.casing.capital.pattern
         self._capitalised = regex.compile(rf"(?<!{LETTER})\p{{Ll}}*+{capital}{LETTER}*", regex.V1)
 
-    def find(self, text: str, syntax: Syntax = Syntax(), terms: Sequence[Span] = ()) -> list[Span]:
-        """The spans in order, with no overlaps. `terms` are the text's glossary terms."""
+    def find(
+        self,
+        text: str,
+        syntax: Syntax = Syntax(),
+        terms: Sequence[Span] = (),
+        is_word: Callable[[str], bool] | None = None,
+    ) -> list[Span]:
+        """The spans in order, with no overlaps.
+
+        A word is no name if it is in one of the text's glossary `terms`, or if `is_word` says so.
+        """
         spans = []
         if syntax.kinds or _MAY_HOLD_SPANS.search(text):
             spans = find_syntax(text, syntax)
             spans = outermost([*spans, *self._copied_kinds(text, masked(text, spans, _TAKEN, "<"))])
-        spans = with_terms(spans, terms)
         rest = masked(text, spans, " ")
         if not self._alphabet.issuperset(rest):
             spans = outermost([*spans, *self._unreadable(rest)])
             rest = masked(text, spans, " ")
+        if terms:
+            spans = with_terms(spans, terms)
+            rest = masked(rest, terms, " ")
         if "name" in self._conventions.off or self._known.has_all_capitalised(rest):
             return spans
-        return sorted([*spans, *self._names(text, rest, masked(text, spans, _TAKEN, _TAKEN))])
+        taken = masked(text, spans, _TAKEN, _TAKEN)
+        return sorted([*spans, *self._names(text, rest, taken, is_word)])
 
     def _copied_kinds(self, text: str, rest: str) -> Iterator[Span]:
         """Numbers, addresses and other kinds of KINDS. `rest` is the text with syntax masked."""
@@ -202,7 +214,9 @@ class SpanFinder:
             if self._known.usual_form(match[0]) in (None, match[0]):
                 yield Span(match.start(), match.end(), match[0], "foreign")
 
-    def _names(self, text: str, rest: str, taken: str) -> Iterator[Span]:
+    def _names(
+        self, text: str, rest: str, taken: str, is_word: Callable[[str], bool] | None
+    ) -> Iterator[Span]:
         """Capitalised words that the model lacks. Neighbours, as in Akira Tanaka, are one.
 
         `rest` has spaces in place of the spans found so far, and `taken` has another character.
@@ -213,7 +227,9 @@ class SpanFinder:
             if known.usual_form(match[0]) or _ABBREVIATED.match(text, start):
                 continue
             first = _SENTENCE_END.search(text, max(0, start - 8), start) is not None
-            if known.is_name(match[0], first or all_capitals):
+            if known.is_name(match[0], first or all_capitals) and not (
+                is_word and is_word(match[0])
+            ):
                 if name and taken[name.end : start] in (" ", "-", "'", "’"):
                     start = name.start
                 elif name:

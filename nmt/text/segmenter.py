@@ -41,7 +41,6 @@ from nmt.text.segments import (
     Segment,
     SegmentedText,
     Slot,
-    TermSentence,
     Unknown,
 )
 from nmt.text.source_encoder import SourceEncoder
@@ -61,6 +60,9 @@ _LINE_BREAK = regex.compile(r"(?<!\s)[^\S\n]*+\n\s*+")
 class SentenceMemory(Protocol):
     def find_part(self, text: str, syntax: Syntax) -> Recalled | None:
         """The approved translation of a cell, a sentence or a branch, if there is one."""
+
+    def is_word(self, name: str) -> bool:
+        """Has a person translated this word, which looks like a name?"""
 
 
 class Segmenter:
@@ -132,7 +134,9 @@ class Segmenter:
     ) -> list[Piece]:
         markup = take_markup(text, options.syntax, only_declared=options.as_is)
         options = replace(options, aligned=True) if markup.marks else options
-        segmenter = _BlockSegmenter(self, self._block(markup.plain, options), memory, markup)
+        segmenter = _BlockSegmenter(
+            self, self._block(markup.plain, options, memory), memory, markup
+        )
         pieces = segmenter.sentences(0, len(markup.plain))
         if not markup.marks:
             return pieces
@@ -142,7 +146,9 @@ class Segmenter:
         self, text: str, options: SegmentOptions, memory: SentenceMemory | None = None
     ) -> list[Piece]:
         """Segment a text that is known to be one sentence, and has no markup."""
-        return _BlockSegmenter(self, self._block(text, options), memory).sentence(0, len(text))
+        return _BlockSegmenter(self, self._block(text, options, memory), memory).sentence(
+            0, len(text)
+        )
 
     def split_at_a_stop(self, segment: Segment, memory: SentenceMemory | None) -> list[Piece]:
         """Two sentences in place of a segment. Empty if it has no stop inside."""
@@ -194,23 +200,14 @@ class Segmenter:
                 break
         return pieces
 
-    def force_terms(
-        self, sentence: TermSentence, terms: set[str], memory: SentenceMemory | None
-    ) -> TermSentence:
-        """The same sentence, with slots for these further terms."""
-        forced = sentence.forced | terms
-        options = replace(sentence.options, forced_terms=forced)
-        pieces = self.segment_sentence(sentence.text, options, memory)
-        return replace(sentence, pieces=pieces, forced=forced)
-
-    def _block(self, text: str, options: SegmentOptions) -> Block:
-        terms = list(options.glossary.find(text)) if options.glossary else []
-        if options.forced_terms is not None:
-            terms = [term for term in terms if term.text in options.forced_terms]
+    def _block(self, text: str, options: SegmentOptions, memory: SentenceMemory | None) -> Block:
+        terms = [x.span for x in options.glossary.find(text)] if options.glossary else []
         if options.as_is:
             spans = with_terms(find_syntax(text, options.syntax, only_declared=True), terms)
         else:
-            spans = self.finder.find(text, options.syntax, terms)
+            spans = self.finder.find(
+                text, options.syntax, terms, memory.is_word if memory else None
+            )
         if any(span.branches for span in spans):
             options = replace(options, syntax=options.syntax.also("icu"))
         return Block(text, spans, options)
@@ -296,8 +293,6 @@ class _BlockSegmenter:
         return [*opening, *self.sentences(first, last, depth + 1), *closing]
 
     def _segments(self, start: int, end: int, depth: int) -> list[Piece]:
-        if sentence := self._term_sentence(start, end):
-            return [sentence]
         segment, limit = None, self._segmenter.max_subwords
         if end - start <= _MAX_CHARACTERS_PER_SUBWORD * limit:
             segment = self._segment(start, end)
@@ -327,23 +322,13 @@ class _BlockSegmenter:
                 start = span.end
             elif span.branches and self._options.nesting < _MAX_NESTING:
                 syntax, nesting = self._options.syntax.also(span.kind), self._options.nesting + 1
-                options = replace(self._options, syntax=syntax, forced_terms=None, nesting=nesting)
+                options = replace(self._options, syntax=syntax, nesting=nesting)
                 for first, last in span.branches:
                     branch = self._text[first:last]
                     pieces.append(self._text[start:first])
                     pieces += self._segmenter.segment_blocks(branch, options, self._memory)
                     start = last
         return list(filter(None, [*pieces, self._text[start:end]]))
-
-    def _term_sentence(self, start: int, end: int) -> TermSentence | None:
-        """If the sentence has glossary terms, it is first segmented with no slots for them."""
-        if not self._options.glossary or self._options.forced_terms is not None:
-            return None
-        terms = [span.text for span in self._block.spans_within(start, end) if span.kind == "term"]
-        if not terms:
-            return None
-        sentence = TermSentence(self._text[start:end], terms, self._options, [])
-        return self._segmenter.force_terms(sentence, set(), self._memory)
 
     def _segment(self, start: int, end: int) -> Segment | None:
         """The text as one segment. None if it needs more slots than the model has."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from nmt.text.accelerators import Accelerator
-from nmt.text.blocks import Block, SegmentOptions
+from nmt.text.blocks import Block
 from nmt.text.line_wrapping import LineBreak
 from nmt.text.marks import Mark
 
@@ -40,7 +40,6 @@ class Recalled(NamedTuple):
 
     source: str
     text: str
-    confidence: float
 
 
 class Slot(NamedTuple):
@@ -81,21 +80,6 @@ class Segment:
     breaks: Sequence[LineBreak] = ()
 
 
-@dataclass(frozen=True, eq=False)
-class TermSentence:
-    """A sentence whose translation must contain these glossary `terms`.
-
-    The model first tries by itself, since it can inflect a term or put it in a compound. Terms that
-    it misses are then `forced`: the sentence is segmented again with a slot for each.
-    """
-
-    text: str
-    terms: list[str]
-    options: SegmentOptions
-    pieces: list["Piece"]
-    forced: frozenset[str] = frozenset()
-
-
 class Marked(NamedTuple):
     """A `source` with markup: the `pieces` of its plain text, and the marks to put among them.
 
@@ -109,10 +93,7 @@ class Marked(NamedTuple):
 
 
 # A string is copied to the output as it is.
-Piece = str | Gap | Replaced | Recalled | Marked | TermSentence | Segment
-
-# The pieces that take the place of one that was segmented again.
-Replacements = Mapping[Segment | TermSentence, list[Piece]]
+Piece = str | Gap | Replaced | Recalled | Marked | Segment
 
 
 class SegmentedText(NamedTuple):
@@ -126,26 +107,19 @@ def source_of(piece: Piece) -> str:
     if isinstance(piece, Segment):
         block, start, end = piece.location
         return block.text[start:end]
-    if isinstance(piece, TermSentence):
-        return piece.text
     return piece if isinstance(piece, str) else piece.source
 
 
-def walk(pieces: Sequence[Piece], replacements: Replacements | None = None) -> Iterator[Piece]:
+def walk(pieces: Sequence[Piece]) -> Iterator[Piece]:
     """Each piece, and then those within it, such as the branches of a plural in a slot."""
     for piece in pieces:
-        if replacements and isinstance(piece, Segment | TermSentence) and piece in replacements:
-            yield from walk(replacements[piece], replacements)
-            continue
         yield piece
-        if isinstance(piece, TermSentence):
-            yield from walk(piece.pieces, replacements)
-        elif isinstance(piece, Marked):
+        if isinstance(piece, Marked):
             for inner in (piece.pieces, *piece.translated.values()):
-                yield from walk(inner, replacements)
+                yield from walk(inner)
         elif isinstance(piece, Segment):
             for slot in piece.slots.values():
-                yield from walk(slot.pieces, replacements)
+                yield from walk(slot.pieces)
 
 
 def segments_in(pieces: Sequence[Piece]) -> list[Segment]:

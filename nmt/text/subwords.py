@@ -14,6 +14,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Self
 
+import numpy as np
 import sentencepiece
 
 from nmt.errors import ConfigError
@@ -166,6 +167,13 @@ class Subwords:
         return [
             x + piece.startswith(SPACE) for x, piece in zip(self.widths, self.pieces, strict=True)
         ]
+
+    @cached_property
+    def continues_word(self) -> np.ndarray:
+        """For each id, whether it is letters with no space before them, or a byte."""
+        return np.array(
+            [x.isalpha() or FIRST_BYTE <= i < FIRST_PIECE for i, x in enumerate(self.pieces)]
+        )
 
     def ids_with(self, characters: str) -> list[int]:
         """The ids that spell any of these characters."""

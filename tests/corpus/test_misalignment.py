@@ -27,7 +27,11 @@ def trained(tmp_path, wrong, **training):
         training=training,
         listener=events.append,
     )
-    listed = [x for path in out.glob("left-out.tsv") for x in path.read_text("utf-8").splitlines()]
+    listed = [
+        x
+        for path in out.parent.glob(f"{out.name}.corpus/left-out.tsv")
+        for x in path.read_text("utf-8").splitlines()
+    ]
     rows = csv.DictReader(listed, delimiter="\t")
     left = {int(row["line"]) - 1 for row in rows if row["reason"] == "misaligned"}
     return left, [x for x in events if isinstance(x, Note) and "translations" in x.text], model

@@ -82,7 +82,7 @@ def test_a_data_set_brings_its_own_splits(tmp_path, monkeypatch):
         f"hf:{tmp_path}/set", tmp_path / "run", source_lang="en", epochs=1, model=TINY
     )
     assert (model.target_lang, model.results["pairs"]) == ("de", 50)
-    assert (tmp_path / "run/test.jsonl").read_bytes().count(b"\n") == 3
+    assert (tmp_path / "run.corpus/test.jsonl").read_bytes().count(b"\n") == 3
 
 
 def test_numbering_that_only_the_target_has_is_not_learned(tmp_path):
@@ -117,9 +117,9 @@ def test_left_out_pairs_are_counted_and_listed(tmp_path):
     bad = [("", "=x"), PAIRS[0], ("Wort " * 900, "word " * 900), ("Ja.", "a long sentence " * 9)]
     notes = []
     options = {"valid": PAIRS[98:104], "epochs": 1, "model": TINY, "listener": notes.append}
-    results = nmt.train(PAIRS[:100] + bad, tmp_path, **options).results
+    results = nmt.train(PAIRS[:100] + bad, tmp_path / "run", **options).results
     assert results["left_out"] == {"empty": 1, "duplicate": 1, "overlong": 1, "mismatched": 1}
-    assert (tmp_path / "left-out.tsv").read_text("utf-8").splitlines()[
+    assert (tmp_path / "run.corpus/left-out.tsv").read_text("utf-8").splitlines()[
         1
     ] == "the list\t101\tempty\t\t'=x"
     said = " ".join(getattr(note, "text", "") for note in notes)

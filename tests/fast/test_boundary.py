@@ -8,12 +8,17 @@ import numpy as np
 import pytest
 import torch
 from helpers import compiled, network, runnable
+from kernel_checks import guides_from
 
 from nmt.config import TrainingConfig
+from nmt.datatypes import Sentences
 from nmt.fast import loader
 from nmt.fast.arithmetic import Arithmetic, training_kernels
 from nmt.fast.autograd_functions import Kernels
 from nmt.fast.bindings import Structure
+from nmt.fast.compiled_search import Shortcuts
+from nmt.search.ranking import Ranking
+from nmt.search.rules import Constraint, log_probs_of
 from nmt.training.optimizer import Optimizer
 
 pytestmark = pytest.mark.kernels
@@ -42,6 +47,25 @@ def test_the_decoder_reports_each_allocation_that_fails(monkeypatch):
     count, found = failures_before_success(monkeypatch, lambda: search(sources, 2, 1))
     assert count > 80
     assert found == expected
+
+
+@pytest.mark.compiler
+def test_so_do_guides_and_forcing(monkeypatch):
+    model, sources = network(vocabulary=340), [[280, 290], [291], [292]]
+    monkeypatch.setenv("FAIL_AT", "0")
+    library, guides = loader.library(failing("search")), guides_from(model, [[281, 330]])
+    search, pairs = (
+        compiled(model, library=library, threads=1, shortcuts=Shortcuts(0)),
+        Sentences.of(sources),
+    )
+    for call in (
+        lambda: search(sources, 2, 1, Ranking(), Constraint(), guides),
+        lambda: log_probs_of(search, pairs, pairs).tolist(),
+    ):
+        monkeypatch.setenv("FAIL_AT", "0")
+        expected = call()
+        count, found = failures_before_success(monkeypatch, call)
+        assert count > 30 and found == expected
 
 
 @pytest.mark.compiler

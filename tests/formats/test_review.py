@@ -7,12 +7,12 @@ from lxml import etree
 from nmt.datatypes import Match, Translation
 
 APPROVED = Translation("a", origin="memory", confidence=1)
-ADAPTED = Translation("b", origin="memory", confidence=0.9)
+IMPLAUSIBLE = Translation("b", origin="memory", confidence=0.4)
 DOUBTFUL = Translation("c", confidence=0.499, nearest=Match("<x>\0\n\\", "&y\u2028#, z", 80))
 
 
 def rendered(name, text):
-    return opened(name, text).render([APPROVED, ADAPTED, DOUBTFUL]).decode()
+    return opened(name, text).render([APPROVED, IMPLAUSIBLE, DOUBTFUL]).decode()
 
 
 def test_po_comments():
@@ -27,7 +27,7 @@ def test_po_comments():
     assert all(entry.fuzzy for entry in entries)
     assert [entry.tcomment for entry in entries] == [
         "Mine\nnmt: memory",
-        "nmt: memory, with other numbers, placeholders or tags",
+        "nmt: memory, implausible, check",
         'nmt: model, confidence 0.49, check\nnmt: nearest approved, 80%: "<x> \\" = "&y #, z"',
         "",
     ]
@@ -39,7 +39,7 @@ def test_xliff_1():
     text = f'<xliff xmlns="urn:x" xmlns:o="urn:o"><file><body>{units}</body></file></xliff>'
     units = list(etree.fromstring(rendered("x.xlf", text).encode()).iter("{*}trans-unit"))
     kinds = [unit.find("{urn:x}target").get("state-qualifier") for unit in units]
-    assert kinds == ["exact-match", "fuzzy-match", "mt-suggestion"]
+    assert kinds == ["exact-match", "exact-match", "mt-suggestion"]
     _, _, note, match, _ = units[2]
     assert (note.tag, note.text) == ("{urn:x}note", "model, confidence 0.49, check")
     assert (match.tag, match.get("match-quality")) == ("{urn:x}alt-trans", "80")
@@ -53,7 +53,7 @@ def test_xliff_2():
     )
     matches, notes, _, *segments = etree.fromstring(rendered("x.xlf", text).encode())[0][0]
     states = [segment.get("subState") for segment in segments]
-    assert states == ["nmt:exact-match", "nmt:fuzzy-match", "nmt:needs-review"]
+    assert states == ["nmt:exact-match", "nmt:exact-match", "nmt:needs-review"]
     assert notes[2].text == f"Segment {segments[2].get('id')}: model, confidence 0.49, check"
     (match,) = matches
     assert match.tag == "{urn:oasis:names:tc:xliff:matches:2.0}match"

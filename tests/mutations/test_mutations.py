@@ -60,6 +60,19 @@ SEARCH_FAULTS = {
     "repeats": ("costs.h", "count >= c->allowed[tokens[t]]", "true"),
     "omissions": ("costs.h", "most - covered", "most"),
     "ending early": ("costs.h", "add_to(next, rules->end, -for_ending(c, tokens, time));", ""),
+    "after one token": ("guides.h", "differing & 0xFFFF ?", "differing ?"),
+    "after two tokens": ("guides.h", "(differing ? 0 : after_two)", "0"),
+    "guides' priors": ("guides.h", "project(&v->states, v->priors,", "project(&v->states, NULL,"),
+    "deference": ("guides.h", " - g->deference * sureness", ""),
+    "boost once": ("guides.h", "if (v->ballot_of[tokens[t]]) boosts", "if (false) boosts"),
+    "votes' sum": ("guides.h", " - sum_of(chances, n)", ""),
+    "guided row": ("search.c", "readouts + s->first * size", "readouts"),
+    "forced parent": (
+        "forcing.h",
+        "(Parent){pairs->sources + i, r}",
+        "(Parent){pairs->sources + i, 0}",
+    ),
+    "forced bias": ("forcing.h", " + m->output_bias[token]", ""),
     "empty output": ("search.c", "s->time ? ending : -INFINITY", "ending"),
 }
 TRAINING_FAULTS = {
@@ -107,6 +120,8 @@ def broken(tmp_path, monkeypatch):
 def check_search(library):
     checks.check_rules(library)
     checks.check_costs(library)
+    checks.check_guides(library)
+    checks.check_forcing(library)
     checks.check_ensemble(library)
     checks.check_fusion_with_networks(library)
     checks.check_fusion_with_ngrams(library)

@@ -61,7 +61,7 @@ def test_with_no_sound_hypothesis_nothing_is_lost_or_trusted(translator, source,
 def test_the_second_search_is_constrained(translator):
     subwords = translator.engine().subwords
 
-    def search(sources, beam, nbest, ranking, constraint):
+    def search(sources, beam, nbest, ranking, constraint, guides):
         obeys = len(constraint.ordered_slots) == 2 and subwords.encode("%")[-1] in constraint.banned
         text = f"{A} sees {B}." if obeys else f"{B} is seen by {A}."
         return [[hypothesis_of(subwords.encode(text))]] * len(sources)

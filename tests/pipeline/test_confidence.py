@@ -56,7 +56,8 @@ def test_a_folder_with_no_fit_gets_one_from_its_pairs(cli, folder, tmp_path, ref
 
 def test_training_stores_the_fit(tmp_path):
     pairs = list(zip(GERMAN, ENGLISH, strict=True))
-    nmt.train(pairs[:300], tmp_path, valid=pairs[300:420], epochs=1, model={"size": 16})
-    (tmp_path / "valid.jsonl").unlink()
+    nmt.train(
+        pairs[:300], tmp_path, memory=False, valid=pairs[300:420], epochs=1, model={"size": 16}
+    )
     ((best,),) = nmt.Translator.load(tmp_path).nbest(GERMAN[500:501], 1)
     assert best.calibrated and best.confidence > 0.9

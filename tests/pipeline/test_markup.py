@@ -139,7 +139,7 @@ def test_an_approved_sentence_keeps_its_words_under_markup(folder):
     model = nmt.Translator.load(folder)
     model.learn([("Der Hund sieht %s hier.", "Here %s is seen by the dog.")])
     ((best,),) = model.nbest(["Der <b>Hund</b> sieht <i>%s</i> hier."], 1)
-    assert (best.text, best.adapted) == ("Here <i>%s</i> is seen by the <b>dog</b>.", True)
+    assert (best.text, best.origin) == ("Here <i>%s</i> is seen by the <b>dog</b>.", "model")
     model.learn([("Die <b>Katze</b> malt.", "<b>Puss</b> is painting.")])
     output = model.translate("Die <b>Katze</b> malt. Der <i>Hund</i> malt.")
     assert output == "<b>Puss</b> is painting. The <i>dog</i> paints."

@@ -2,7 +2,7 @@ import re
 import shutil
 
 import lxml.html
-from helpers import PAIRS, TINY
+from helpers import PAIRS, TINY, sibling
 
 import nmt
 
@@ -11,6 +11,7 @@ HOSTILE = '<script>alert("猫")</script> <img src=x> $\\frac{$'
 
 def test_several_runs_on_one_self_contained_page(cli, model, tmp_path):
     shutil.copytree(model, tmp_path / "copy")
+    shutil.copytree(sibling(model), sibling(tmp_path / "copy"))
     cli("report", model, tmp_path / "copy", "-o", tmp_path / "x.html")
     page = lxml.html.parse(tmp_path / "x.html").getroot()
     bleu = nmt.Translator.load(model).results["test"]["bleu"]
@@ -33,10 +34,17 @@ def test_several_runs_on_one_self_contained_page(cli, model, tmp_path):
 def test_users_text_stays_text(tmp_path):
     out = tmp_path / "<img src=y>$^$"
     nmt.train(PAIRS[:40], out, test=[(HOSTILE, HOSTILE)], epochs=1, model=TINY)
-    page = lxml.html.fromstring((out / "report.html").read_text("utf-8"))
+    page = lxml.html.fromstring((sibling(out) / "report.html").read_text("utf-8"))
     assert not page.xpath("//script | //img")
     assert HOSTILE in page.text_content()
     assert out.name in page.text_content()
+
+
+def test_without_its_outputs_a_run_still_has_its_scores(cli, folder, tmp_path):
+    cli("report", folder, "-o", tmp_path / "x.html")
+    text = lxml.html.parse(tmp_path / "x.html").getroot().text_content()
+    assert f"{nmt.Translator.load(folder).results['test']['chrf']:.2f}" in text
+    assert "unfinished" not in text and "Worst" not in text
 
 
 def test_an_unfinished_run_and_a_missing_one(cli, model, tmp_path):

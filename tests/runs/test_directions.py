@@ -96,6 +96,7 @@ def test_each_direction_has_its_scores_and_its_part_of_the_report(many, cli, tmp
 
 
 def test_each_direction_has_its_memory(many, cli, tmp_path):
+    shutil.copytree(f"{many}.corpus", tmp_path / "model.corpus")
     model = nmt.Translator.load(folder := shutil.copytree(many, tmp_path / "model"))
     assert model.nbest([RUSSIAN[1300]], 1, source_lang="ru")[0][0].origin == "memory"
     assert model.translate(GERMAN[100], target_lang="en") == ENGLISH[100]
@@ -126,7 +127,7 @@ def test_no_direction_is_trained_on_what_another_holds_out(tmp_path):
     model = nmt.train(train, tmp_path / "run", multilingual=True, **QUICK)
     held_out = [
         {x["reference"] for x in records(path.read_text("utf-8"))}
-        for path in (tmp_path / "run").glob("valid.*.jsonl")
+        for path in (tmp_path / "run.corpus").glob("valid.*.jsonl")
     ]
     assert len(held_out) == 2
     secret = set.union(*held_out)

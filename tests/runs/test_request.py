@@ -91,5 +91,5 @@ def test_left_out_pairs_name_their_own_file_and_line(tmp_path):
     first = write_pairs(tmp_path / "a", PAIRS[:20])
     second = write_pairs(tmp_path / "b", [*PAIRS[20:22], ("Hund", ""), *PAIRS[22:30]])
     nmt.train([*first, *second], tmp_path / "run", **QUICK)
-    _, row = (tmp_path / "run/left-out.tsv").read_text("utf-8").splitlines()
+    _, row = (tmp_path / "run.corpus/left-out.tsv").read_text("utf-8").splitlines()
     assert row.split("\t")[:3] == [f"{second[0]} with {second[1]}", "3", "empty"]

@@ -129,7 +129,9 @@ def test_variants_are_trained_in_turn_and_flags_override_a_recipe(cli, tmp_path)
     command = ["train", "--recipe", tmp_path / "r.toml", "--epochs", 1, "--out", tmp_path / "runs"]
     first, second = records(cli(*command, "--json"))
     assert (first["model"], second["model"]) == ("z", "a")
-    outputs = [records((tmp_path / "runs" / x / "valid.jsonl").read_text("utf-8")) for x in "za"]
+    outputs = [
+        records((tmp_path / f"runs/{x}.corpus/valid.jsonl").read_text("utf-8")) for x in "za"
+    ]
     systems = [[record["translation"] for record in lines] for lines in outputs]
     expected = score_systems(systems, [[record["reference"] for record in outputs[0]]], "13a")[1]
     assert "p_value" not in first

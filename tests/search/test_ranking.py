@@ -67,7 +67,7 @@ def test_validation_chooses_the_costs(translator):
     )
     assert not notes
 
-    def hasty(sources, beam, nbest, ranking, constraint):
+    def hasty(sources, beam, nbest, ranking, constraint, guides):
         """It leaves out two tokens, unless shortness costs a great deal."""
         end = None if ranking.shortness > 1 else -2
         return [[hypothesis_of(x.tokens[:end])] for x, *_ in search(sources, 1, 1)]

@@ -11,13 +11,13 @@ from helpers import records, snapshot, write_lines
 import nmt
 from nmt.search.ranking import A_LITTLE_SHORT, FAR_TOO_SHORT
 
-STORED, SECOND = (Path(__file__).with_name(f"format-{n}") for n in (1, 2))
+STORED, SECOND, THIRD = (Path(__file__).with_name(f"format-{n}") for n in (1, 2, 3))
 EXPECTED = json.loads((STORED / "expected.json").read_bytes())
 SOURCES, TARGETS = ((STORED / f"x.{x}").read_text("utf-8").splitlines()[:3] for x in ("de", "en"))
 each_format = pytest.mark.parametrize("stored", [STORED, SECOND], ids=lambda path: path.name)
 
 
-@each_format
+@pytest.mark.parametrize("stored", [STORED, SECOND, THIRD], ids=lambda path: path.name)
 def test_a_translator(cli, tmp_path, stored):
     expected = json.loads((stored / "expected.json").read_bytes())
     fast, model = (nmt.Translator.load(stored / "translator", exact=x) for x in (False, True))
@@ -42,7 +42,15 @@ def test_format_1_gains_what_needs_no_training_and_is_not_changed(tmp_path):
     assert nmt.Translator.load(folder).translate(source) == "Mine."
 
 
+def test_the_memory_of_format_3(tmp_path):
+    model = nmt.Translator.load(THIRD / "translator")
+    assert model.translate([*SOURCES, "Seite %d von 東京"]) == [*TARGETS, "Page %d of Tokyo"]
+    assert model.export_memory(tmp_path / "x.tsv", learned=True) == 3
+    assert model.translate("Bank.") in ("bank.", "bench.")
+
+
 def test_the_memory_and_the_confidence_of_format_2(tmp_path):
+    before = snapshot(SECOND / "translator")
     model = nmt.Translator.load(SECOND / "translator", exact=True)
     more = {"Seite 9 von <b>{0}</b>": "Page 9 of <b>{0}</b>", "Grüße, 東京": "Greetings, Tokyo"}
     assert model.translate([*SOURCES, *more]) == [*TARGETS, *more.values()]
@@ -50,6 +58,7 @@ def test_the_memory_and_the_confidence_of_format_2(tmp_path):
     assert (
         (tmp_path / "x.tsv").read_text("utf-8").endswith("Bank\tbench\tpark\nBank\tbank\tmoney\n")
     )
+    assert snapshot(SECOND / "translator") == before
     # Its fit was for exact matches, and it keeps too few pairs for a new one.
     assert not any(best.calibrated for (best,) in model.nbest(SOURCES, 1, memory=False))
 
@@ -134,5 +143,5 @@ def test_damage_to_any_file_is_named(tmp_path, stored):
 
 def test_a_newer_format_is_refused(cli, tmp_path):
     folder = shutil.copytree(STORED / "translator", tmp_path / "model")
-    (folder / "model.json").write_text('{"format": 3}')
+    (folder / "model.json").write_text('{"format": 4}')
     assert "Upgrade" in cli("translate", folder, STORED / "x.de", status=2)

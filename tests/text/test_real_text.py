@@ -91,5 +91,5 @@ def test_a_glossary(translator, tmp_path):
     lines = ["Der Hund sieht die große Katze.", "Die Hunde sehen ein Boot."]
     first, second = translator.translate(lines, glossary=tmp_path / "terms.csv")
     assert first.count("hound") == first.count("big kitty") == 1
-    assert second == translator.translate(lines[1])
+    assert second == "The hounds see a boat."
     assert "hound" in translator.translate(lines[0], glossary={"hund": "hound"}, as_is=True)

@@ -235,4 +235,4 @@ def test_a_lines_cost_does_not_grow_with_the_glossary(translator):
     (slow, found), (fast, expected) = seconds(large), seconds(small)
     assert (found, any(found)) == (expected, True)
     assert slow < 10 * fast
-    assert [span.text for span in large.find("Ein WORT12  nummer5, Wort12 Nummer6")] == ["word12"]
+    assert [x.targets for x in large.find("Ein WORT12  Nummer5, Wort12 Nummer6")] == [("word12",)]

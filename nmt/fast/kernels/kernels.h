@@ -109,12 +109,24 @@ typedef struct {
     double rescore_odds;
 } Search;
 
+/* The Guides and Voting of nmt/search/guides.py. With no `width`, nothing else is read. */
+typedef struct {
+    int64_t width;
+    const int32_t *tokens;
+    const int8_t *states;         /* [steps][width] */
+    const int32_t *starts, *ends; /* [sentences], in the arrays below */
+    const int32_t *rows;
+    const float *priors, *after_one, *after_two;
+    double sharpness, slope, offset, deference, boost;
+} Guides;
+
 /* The sentences lie one after another in `tokens`, and are fastest with the longest first. Each
    gets its best hypotheses in order, up to `kept` of them, of at most its limit of tokens. The
    lengths come in as zeros, and stay so where there is none. */
 typedef struct {
     int64_t sentences, kept, width;
     const int32_t *tokens, *lengths, *limits;
+    Guides guides;
     int32_t *out_tokens;               /* [sentences][kept][width] */
     int32_t *out_lengths;              /* [sentences][kept] */
     float *out_log_probs, *out_scores; /* [sentences][kept] */
@@ -123,6 +135,18 @@ typedef struct {
 } Job;
 
 int32_t translate(const Model *model, const Search *rules, const Job *job);
+
+/* Pairs to force the model's first network through, fastest with the longest source first. */
+typedef struct {
+    int64_t pairs, start, end;
+    const int32_t *sources, *source_lengths, *targets, *target_lengths;
+    float *out_readouts;    /* [target tokens, and an end for each pair][size] */
+    int32_t *out_positions; /* [the same][ATTENDED] */
+    float *out_weights;     /* [the same][ATTENDED] */
+    float *out_log_probs;   /* [the same] */
+} Forcing;
+
+int32_t force(const Model *model, const Forcing *job);
 
 /* ---- Training: training.c ---- */
 

@@ -18,7 +18,8 @@ typedef struct {
     float *logits;
     float score; /* The hypothesis's own. */
     float base;
-    float top; /* No continuation has more. */
+    float top;  /* No continuation has more, unless guides vote for it. */
+    bool whole; /* Is it over the whole list? */
     bool uncertain;
 } NextTokens;
 
@@ -119,6 +120,7 @@ static NextTokens combine(const Scorer *s, const Shortlist *shortlist, int64_t r
         .places = whole ? s->places : shortlist->places,
         .score = score,
         .base = score,
+        .whole = whole,
     };
     const int64_t n = next.list.count, members = s->model->members;
     float top = 0;

@@ -2,7 +2,8 @@
 
    Several sentences take each step together, each in a lane, so that a weight is fetched once for
    all of them. Nothing else passes between them. */
-#include "costs.h"
+#include "forcing.h"
+#include "guides.h"
 
 /* The encoder reads at most this many words at once, unless one source has more. */
 enum { GROUP_WORDS = 256 };
@@ -52,6 +53,7 @@ typedef struct {
     Source *sources; /* One for each network. */
     Shortlist shortlist;
     Costs costs;
+    Voters voters;
     int64_t index, limit, time, first, rows, ended, found;
     bool stop_loops;
     float best_ended;
@@ -61,9 +63,10 @@ typedef struct {
 } Sentence;
 
 /* Gives a sentence one empty hypothesis. It has yet to be encoded. False if memory ran out. */
-static bool begin(const Scorer *scorer, const Search *rules, Sentence *s, const int32_t *source,
-                  int64_t length, Batch *batch) {
+static bool begin(const Scorer *scorer, const Search *rules, const Job *job, Sentence *s,
+                  const int32_t *source, Batch *batch) {
     const Model *m = scorer->model;
+    const int64_t length = job->lengths[s->index];
     Arena *arena = &s->arena;
     s->shortlist = make_shortlist(scorer, arena, source, length);
     s->history = TAKE(arena, int32_t, rules->beam * s->limit);
@@ -76,6 +79,8 @@ static bool begin(const Scorer *scorer, const Search *rules, Sentence *s, const 
     s->sources = TAKE(arena, Source, m->members);
     for (int64_t i = 0; i < m->members && !arena->failed; i++)
         s->sources[i] = new_source(m->networks + i, arena, source, length);
+    if (!arena->failed)
+        s->voters = new_voters(scorer, rules, &job->guides, s->index, &s->shortlist, arena);
     if (arena->failed) return false;
 
     for (int64_t t = 0; t < length; t++) s->live->pending_slots |= slot_bit(rules, source[t]);
@@ -126,9 +131,10 @@ static void choose(const Scorer *scorer, const Search *rules, Sentence *s, const
     int64_t found = 0;
     float floor = -INFINITY; /* What a candidate has to beat. */
     for (int64_t r = 0; r < s->rows; r++) {
-        const NextTokens *next = scorer->next + s->first + r;
-        if (next->top <= floor) continue;
+        NextTokens *next = scorer->next + s->first + r;
+        if ((s->voters.count ? next->score : next->top) <= floor) continue;
         add_ngrams(scorer, batch, s->first + r);
+        vote(&s->voters, rules, r, s->history + r * s->limit, s->time, next);
         restrict_row(rules, s, r, next);
         charge(&s->costs, s->history + r * s->limit, s->time, next);
         const int64_t count = next->list.count;
@@ -260,7 +266,7 @@ static bool admit(const Scorer *scorer, const Search *rules, const Job *job, Lan
         while (s->rows) s++;
         const int64_t index = lanes->begun++;
         *s = (Sentence){.index = index, .limit = job->limits[index]};
-        if (!begin(scorer, rules, s, lanes->tokens, job->lengths[index], batch)) return false;
+        if (!begin(scorer, rules, job, s, lanes->tokens, batch)) return false;
         lanes->tokens += job->lengths[index];
         group[i] = s;
     }
@@ -296,8 +302,11 @@ int32_t translate(const Model *m, const Search *rules, const Job *job) {
         for (Sentence *s = first; s < lanes.last; s++) {
             for (int64_t r = 0; r < s->rows; r++)
                 scorer.next[s->first + r].score = s->live[r].score;
-            if (s->rows)
-                score_shortlist(&scorer, &s->shortlist, s->first, s->rows, rules->rescore_odds);
+            if (!s->rows) continue;
+            score_shortlist(&scorer, &s->shortlist, s->first, s->rows, rules->rescore_odds);
+            const int64_t size = m->networks->size;
+            const float *readouts = scorer.members->decoder.readouts + s->first * size;
+            compare_states(&s->voters, readouts, size, s->rows);
         }
         rescore_uncertain(&scorer, batch.count);
 

@@ -110,7 +110,8 @@ def _entries(first: StringsDocument, second: StringsDocument) -> Iterator[Entry]
             for_memory = (
                 ApprovedPair(*((passage.message.text, coded) if alike else (source, target)), key),
             )
-        yield Entry(source, target, str(first.file), first.line_of(passage.start), for_memory, key)
+        place = (str(first.file), first.line_of(passage.start))
+        yield Entry(source, target, *place, for_memory, key, unmarked=True)
 
 
 def _markup(document: StringsDocument, passage: Passage) -> dict[str, str]:

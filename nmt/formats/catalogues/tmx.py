@@ -7,7 +7,7 @@ from typing import IO
 
 from lxml import etree
 
-from nmt.datatypes import ApprovedPair, Entry
+from nmt.datatypes import ApprovedPair, Direction, Entry
 from nmt.errors import DataError
 from nmt.files import Input
 from nmt.formats import inline_codes
@@ -32,7 +32,14 @@ _CONTEXT = "x-msgctxt"
 
 def read(file: Input, options: ReadOptions) -> PairStream:
     """Open a TMX file. It is read twice: first for its languages, and then for its pairs."""
-    present, declared = _scan_languages(file)
+    sources, targets, direction = choose_languages(file, *_scan_languages(file), options)
+    return PairStream(_entries(file, sources, targets), *direction)
+
+
+def choose_languages(
+    file: Input, present: list[str], declared: str, options: ReadOptions
+) -> tuple[list[str], list[str], Direction]:
+    """Of a file's language tags, those to read as the source and as the target, and their codes."""
     if options.columns and len(options.columns) == 2 and not str(options.columns[0]).isdecimal():
         first, second = map(str, options.columns)
         options = replace(options, source_lang=first, target_lang=second)
@@ -43,10 +50,9 @@ def read(file: Input, options: ReadOptions) -> PairStream:
             f"{file} has the languages {listed}. Choose two of them with --source-lang and "
             "--target-lang."
         )
-    names = [languages.primary(tags[0]) for tags in (sources, targets)]
-    source, target = names if names[0] != names[1] else (sources[0], targets[0])
-    entries = _entries(file, sources, targets)
-    return PairStream(entries, options.source_lang or source, options.target_lang or target)
+    names = [languages.without_region(tags[0]) for tags in (sources, targets)]
+    found = Direction(*names) if names[0] != names[1] else Direction(sources[0], targets[0])
+    return sources, targets, options.direction.filled_from(found)
 
 
 def _variants(unit: Element) -> dict[str, Element]:
@@ -61,7 +67,7 @@ def _variants(unit: Element) -> dict[str, Element]:
 def _scan_languages(file: Input) -> tuple[list[str], str]:
     """The language tags that the file has, and the source language that most units declare."""
     present, sources, default = Counter[str](), Counter[str](), ""
-    for element in elements(file, "tmx", ("header", "tu")):
+    for element in elements(file, ("tmx",), ("header", "tu")):
         if name_of(element) == "header":
             default = element.get("srclang", "")
         elif name_of(element) == "tu":
@@ -106,7 +112,7 @@ def _tags_for(wanted: str, present: list[str]) -> list[str]:
 
 
 def _entries(file: Input, sources: list[str], targets: list[str]) -> Iterator[Entry]:
-    for unit in elements(file, "tmx", ("tu",)):
+    for unit in elements(file, ("tmx",), ("tu",)):
         if name_of(unit) == "tu":
             variants = _variants(unit)
             first, second = (

@@ -38,7 +38,7 @@ def _languages(unit: Element) -> tuple[str | None, str | None]:
 
 
 def _units(file: Input) -> Iterator[Element]:
-    return (unit for unit in elements(file, "xliff", _UNITS) if name_of(unit) in _UNITS)
+    return (unit for unit in elements(file, ("xliff",), _UNITS) if name_of(unit) in _UNITS)
 
 
 def _segment_marks(element: Element | None) -> dict[str | None, Element]:
@@ -115,7 +115,7 @@ class XliffDocument(Document):
     shows_matches = True
 
     def __init__(self, file: Input, options: ReadOptions) -> None:
-        *units, self._root = elements(file, "xliff", (*_UNITS, "ignorable"))
+        *units, self._root = elements(file, ("xliff",), (*_UNITS, "ignorable"))
         self._file, self._language = file, options.target_lang
         self.languages = _languages(units[0]) if units else (None, None)
         self._todo: list[tuple[Element, list[tuple[Element, InlineText]]]] = []

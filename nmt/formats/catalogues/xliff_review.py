@@ -12,9 +12,7 @@ _CANDIDATES = "urn:oasis:names:tc:xliff:matches:2.0"
 
 
 def _match_kind(translation: Translation) -> str | None:
-    if translation.origin != "memory":
-        return None
-    return "fuzzy-match" if translation.adapted else "exact-match"
+    return "exact-match" if translation.origin == "memory" else None
 
 
 def _note_text(translation: Translation, replaced: str) -> str:

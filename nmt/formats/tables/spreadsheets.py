@@ -8,14 +8,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from nmt.datatypes import ApprovedPair, Entry, Message, Translation
+from nmt.datatypes import ApprovedPair, Direction, Entry, Message, Translation
 from nmt.errors import ConfigError, DataError
 from nmt.files import Input, reason
 from nmt.formats import archive
-from nmt.formats.base import Document, PairStream, ReadOptions
+from nmt.formats.base import Document, PairStream, ReadOptions, oriented
 from nmt.formats.columns import find_column, heading_languages, looks_like_header, pick_columns
 from nmt.formats.tables.csv_dialect import Row, as_text, as_typed, find_dialect, is_declaration
 from nmt.text import languages
+from nmt.text.directions import describe_directions, matching_directions
 
 _HEAD_ROWS = 200
 _MOST_TITLES = 10
@@ -32,6 +33,15 @@ def _is_word_list(rows: list[Row]) -> bool:
     return 2 * sum(all(len(cell.split()) < 2 for cell in row.cells) for row in rows) > len(rows)
 
 
+def _has_language_cells(rows: list[Row]) -> bool:
+    """Does each row end in its two languages, as in DeepL's glossaries: Hund,dog,DE,EN?"""
+    return all(
+        len(row.cells) == 4
+        and all((x := languages.named_by(y)) and x.certain for y in row.cells[2:])
+        for row in rows
+    )
+
+
 class Table:
     """A table's rows, separated into titles (which are dropped), an optional header, and data."""
 
@@ -45,7 +55,9 @@ class Table:
         full = min(self.width, max(2, Counter(map(_filled_cells, head)).most_common(1)[0][0]))
         self.header = None
         words = _is_word_list(head[1:])
-        for index, row in enumerate(head[:_MOST_TITLES] if options.header is not False else []):
+        self._names_languages = not options.header and _has_language_cells(head)
+        may_have_header = options.header is not False and not self._names_languages
+        for index, row in enumerate(head[:_MOST_TITLES] if may_have_header else []):
             if looks_like_header(row.cells, options, words) or (
                 options.header and _filled_cells(row) >= full
             ):
@@ -87,6 +99,8 @@ class Table:
                 f"{self.where} has one column. Give a file for each language, or one with both "
                 "in columns; --separator names what stands between them."
             )
+        if self._names_languages and not self._options.columns:
+            return self._pairs_by_language_cells()
         sides = pick_columns(self.headings, self._options, self.where, self.text_columns())
         if not self.header:
             self.head = list(itertools.dropwhile(lambda row: len(row.cells) == 1, self.head))
@@ -102,6 +116,25 @@ class Table:
             )
 
         return PairStream(map(entry, self.data()), sides.source_lang, sides.target_lang)
+
+    def _pairs_by_language_cells(self) -> PairStream:
+        """The rows of the one pair of languages that is wanted, or else the only one there."""
+        groups: dict[Direction, list[Entry]] = {}
+        for row in self.data():
+            direction = Direction(*map(languages.tag, row.cells[2:4]))
+            groups.setdefault(direction, []).append(
+                Entry(row.cells[0], row.cells[1], self.name, row.line)
+            )
+        wanted, present = self._options.direction, list(groups)
+        found = matching_directions(wanted, present) or matching_directions(
+            wanted.reversed(), present
+        )
+        if len(found) != 1:
+            raise DataError(
+                f"{self.where} has {describe_directions(present)}. Choose one with --source-lang "
+                "and --target-lang."
+            )
+        return oriented(iter(groups[found[0]]), *found[0], self._options, self.where)
 
 
 def read(file: Input, options: ReadOptions) -> PairStream:

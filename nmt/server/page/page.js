@@ -207,7 +207,7 @@ function withElement(line, details, number) {
 
 function verdict({ origin, confidence, doubtful, calibrated = true }) {
   if (origin === "memory") {
-    return ["memory", confidence < 1 ? "From memory, with other values" : "From memory"];
+    return doubtful ? ["doubtful", "Check: from memory, but implausible"] : ["memory", "From memory"];
   }
   const kind = doubtful ? "doubtful" : "";
   if (origin === "copied") return [kind, doubtful ? "Check: copied as it is" : "Copied as it is"];

@@ -1,4 +1,4 @@
-"""Detects which of the served languages a text is in, from what each model keeps of its corpus.
+"""Detects which of some models' languages a text is in, from what each keeps of its corpus.
 
 Each language is a unigram model over a translator's subwords. `Ein Hund` is spelled with subwords
 that are frequent in German and rare in English, so its log-probability is higher as German.
@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from nmt.datatypes import Direction
+from nmt.datatypes import Direction, Entry
 from nmt.inference.engine import Engine
 from nmt.text.subwords import Subwords
 from nmt.text.symbols import normalize
@@ -19,6 +19,10 @@ _UNSEEN = 1e-7  # The probability of a subword that a language never had.
 _CHARACTERS = 300  # Reading more of a text would only take longer.
 # A longer text counts as the evidence of only so many characters, or any would give 100%.
 _SURE_FROM = 20
+_SIDES, _MOST_PAIRS = ("source", "target"), 200
+# A pair shows its order if its sides' chances of being the source language differ by so much. A
+# corpus is reversed if more than this share of such pairs are.
+_CLEAR, _MOST_REVERSED = 0.98, 0.8
 
 
 class Detector:
@@ -46,6 +50,17 @@ class Detector:
         weights = np.exp(scores - scores.max())
         shares = zip(best, (weights / weights.sum()).tolist(), strict=True)
         return sorted(shares, key=lambda found: -found[1])
+
+
+def seems_reversed(engine: Engine, entries: Sequence[Entry]) -> bool:
+    """Do the sources read as the engine's target language, and the targets as its source?"""
+    detector, sides = Detector({Direction(*_SIDES): engine}), list(_SIDES)
+    votes = []
+    for entry in entries[:: len(entries) // _MOST_PAIRS + 1]:
+        source, target = (dict(detector.detect(text, sides))["source"] for text in entry[:2])
+        if abs(source - target) > _CLEAR:
+            votes.append(source < target)
+    return sum(votes) > _MOST_REVERSED * len(votes)
 
 
 def _is_spelling(character: str) -> bool:
