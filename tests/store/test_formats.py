@@ -46,7 +46,7 @@ def test_the_memory_of_format_3(tmp_path):
     model = nmt.Translator.load(THIRD / "translator")
     assert model.translate([*SOURCES, "Seite %d von 東京"]) == [*TARGETS, "Page %d of Tokyo"]
     assert model.export_memory(tmp_path / "x.tsv", learned=True) == 3
-    assert model.translate("Bank.") in ("bank.", "bench.")
+    assert model.translate("Bank.") in ("Bank.", "Bench.")
 
 
 def test_the_memory_and_the_confidence_of_format_2(tmp_path):
