@@ -7,7 +7,7 @@ from nmt.errors import ConfigError, DataError, ModelError, NmtError, OutputError
 from nmt.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from nmt.api import compare_lms, score, train, train_lm, translate_file, write_report
+    from nmt.api import align, compare_lms, score, train, train_lm, translate_file, write_report
     from nmt.inference.language_model import LanguageModel
     from nmt.inference.translator import Translator
 
@@ -19,6 +19,7 @@ __all__ = [
     "NmtError",
     "OutputError",
     "Translator",
+    "align",
     "compare_lms",
     "score",
     "train",

@@ -1,10 +1,12 @@
 """The functions that `import nmt` offers. Each only hands its arguments on."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nmt.config import ModelConfig, NetworkConfig, TrainingConfig
 from nmt.corpus.sources import Corpus, CorpusSpec, Text, TextSpec
+from nmt.datatypes import AlignedPair
 from nmt.errors import ConfigError
 from nmt.events import Listener, Note, ignore
 from nmt.files import PathLike
@@ -67,6 +69,31 @@ def train(
     from nmt.runs.train_translator import train_all_variants
 
     return train_all_variants(arguments, Machine(device, threads), listener)
+
+
+@needing_packages()
+def align(
+    source: PathLike,
+    target: PathLike,
+    output: PathLike | None = None,
+    *,
+    as_is: bool = False,
+    model: PathLike | Translator | None = None,
+    source_lang: str | None = None,
+    target_lang: str | None = None,
+    encoding: str = "utf-8",
+    listener: Listener = ignore,
+) -> list[AlignedPair]:
+    """The sentence pairs of two documents, or of two folders of them. `output` gets them too.
+
+    Each has its `source`, `target`, `confidence`, `source_place` and `target_place`. The list can
+    be given to `train`, which takes the sure ones and doesn't count them as approved.
+    """
+    from nmt.inference.aligning import align_paths
+
+    translator = model if model is None or isinstance(model, Translator) else Translator.load(model)
+    reading = ReadOptions(source_lang, target_lang, listener=listener)
+    return align_paths((Path(source), Path(target)), output, translator, as_is, reading, encoding)
 
 
 @needing_packages()

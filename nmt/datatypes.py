@@ -18,6 +18,8 @@ Origin = Literal["memory", "model", "copied"]
 _CONFIDENCE_THRESHOLD = 0.5
 # What a confidence is multiplied by where there is a reason to check, which no fit has weighed.
 SUSPECT = 0.4
+# A pair that we aligned is used without review from this confidence.
+SURE = 0.8
 
 
 class Direction(NamedTuple):
@@ -48,12 +50,24 @@ class ApprovedPair(NamedTuple):
     context: str | None = None
 
 
+class AlignedPair(NamedTuple):
+    """Sentences that seem to translate each other, the chance that they do, and their places."""
+
+    source: str
+    target: str
+    confidence: float
+    source_place: str
+    target_place: str
+
+
 class Entry(NamedTuple):
     """One pair of a corpus, and the file and line (or item number) that it came from.
 
     The memory normally stores the pair itself. A reader sets `for_memory` to store something else:
     every form of a plural, say, or nothing for an unfinished translation. It is `unmarked` if it
     comes from a kind of file that we fill with drafts, and that cannot say who wrote a translation.
+    It has a `confidence` if we aligned it and nobody has reviewed it, and is `by_line` if only its
+    line's number made it a pair. One that `is_draft` is known to be our own translation.
     """
 
     source: str
@@ -63,10 +77,19 @@ class Entry(NamedTuple):
     for_memory: tuple[ApprovedPair, ...] | None = None
     context: str | None = None
     unmarked: bool = False
+    confidence: float | None = None
+    by_line: bool = False
+    is_draft: bool = False
+
+    @property
+    def is_unsure(self) -> bool:
+        return self.confidence is not None and self.confidence < SURE
 
     @property
     def approved(self) -> tuple[ApprovedPair, ...]:
         """The pairs that the memory should store for this entry."""
+        if self.confidence is not None:
+            return ()
         if self.for_memory is None:
             return (ApprovedPair(self.source, self.target, self.context),)
         return self.for_memory

@@ -43,7 +43,15 @@ class Translated:
     total: int | None
 
 
-Event = Note | Progress | Validation | Translated
+@dataclass(frozen=True)
+class Aligning:
+    """How many of the source's sentences have been aligned."""
+
+    done: int
+    total: int
+
+
+Event = Note | Progress | Validation | Translated | Aligning
 Listener = Callable[[Event], None]
 
 

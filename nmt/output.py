@@ -84,6 +84,18 @@ def replacing(path: PathLike, mode: int = 0o666) -> Iterator[IO[bytes]]:
         os.fsync(stream.fileno())
 
 
+@contextmanager
+def opened(output: PathLike | None) -> Iterator[IO[bytes]]:
+    """A result's file, as `replacing` gives it. None is standard output."""
+    if output is None:
+        with writing("Standard output"):
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+    else:
+        with replacing(output) as stream:
+            yield stream
+
+
 def write_file(path: PathLike, content: bytes | str) -> None:
     with replacing(path) as stream:
         # A file name that is not UTF-8 can reach a run's records as lone surrogates.

@@ -27,6 +27,8 @@ def slim_commands_work(command, model, folder):
     run("translate", model, documents, "-o", "out")
     assert docx.Document(folder / "out/a.docx").paragraphs[0].text == ENGLISH[0]
     assert sum(ENGLISH[0].encode() in path.read_bytes() for path in folder.glob("out/*")) == 3
+    sides = (write_lines(folder / x, y[:20]) for x, y in (("x.de", GERMAN), ("x.en", ENGLISH)))
+    assert f"{GERMAN[5]}\t{ENGLISH[5]}" in run("align", *sides, "--model", model)
     run("memory", model, "-o", "memory.tmx")
     with Server(model, command=command) as server:
         assert server.send("GET", "/").status == 200

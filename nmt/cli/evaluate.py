@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from nmt.cli.display import say, show, show_baselines, show_json, warn
+from nmt.cli.display import Display, say, show, show_baselines, show_json, warn
 from nmt.cli.parsing import CORPUS, LANGUAGES, LOADING, TABLE, Commands, switch, take
 from nmt.cli.translate import load
 from nmt.errors import ConfigError
@@ -54,7 +54,7 @@ def run(
     if per_line and (replay or glossary):
         raise ConfigError("--per-line translates nothing, so it takes no --replay or --glossary.")
     translator, spec = load(model, options), CorpusSpec(tuple(test))
-    reading = ReadOptions(**take(options, *LANGUAGES, *TABLE))
+    reading = ReadOptions(**take(options, *LANGUAGES, *TABLE), listener=Display(bar=False))
     decoding = DecodeOptions(**options, memory=with_memory)
     directions = require_directions(reading.direction, translator.directions)
     sets = {

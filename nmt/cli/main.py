@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from nmt.cli import demo, evaluate, lm, memory, report, score, serve, train, translate
+from nmt.cli import align, demo, evaluate, lm, memory, report, score, serve, train, translate
 from nmt.cli.display import say
 from nmt.cli.parsing import Parser
 from nmt.cli.process import clean_termination, standard_streams
@@ -19,7 +19,7 @@ def parser() -> Parser:
     root = Parser(prog="nmt", description="Train, run and measure recurrent translators.")
     root.add_argument("--version", action="version", version=f"nmt {__version__}")
     commands = root.commands()
-    for module in (demo, train, translate, serve, memory, evaluate, score, report, lm):
+    for module in (demo, align, train, translate, serve, memory, evaluate, score, report, lm):
         module.register(commands)
     return root
 

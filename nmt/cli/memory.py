@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from nmt.cli.display import say, show, show_json
+from nmt.cli.display import Display, say, show, show_json
 from nmt.cli.parsing import CORPUS, LANGUAGES, TABLE, Commands, flag, switch
 
 
@@ -12,7 +12,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("corpus", nargs="+", metavar="CORPUS", help=CORPUS)
     forget = "take back the corrections of these sources; a file with one on each line will do"
     parser.add_argument("--forget", **switch(forget))
-    drafts = "of an app's strings, also take those that are our own drafts, unchanged"
+    drafts = "also take our own unchanged drafts, and the sure pairs that `align` wrote"
     parser.add_argument("--approve-all", **switch(drafts))
     parser.shared(*LANGUAGES, *TABLE, "encoding", "json")
 
@@ -31,7 +31,13 @@ def register(commands: Commands) -> None:
 def learn(model: str, corpus: list[str], json: bool = False, **options: Any) -> None:
     from nmt.inference.translator import Translator
 
-    learned = Translator.load(model).learn(corpus, **options)
+    with Display() as display:
+        learned = Translator.load(model).learn(corpus, listener=display, **options)
+    if learned.unreviewed:
+        text = (
+            f"Passed over, since we aligned them and nobody reviewed them: {learned.unreviewed:,}."
+        )
+        say(f"{text} Clear the confidence of each that is right, or give --approve-all.")
     if learned.empty:
         say(f"Passed over, since their translation is empty: {learned.empty:,}.")
     if learned.drafts:

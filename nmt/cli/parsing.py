@@ -10,8 +10,8 @@ from nmt.errors import ConfigError
 from nmt.settings import Settings, suggestion
 
 CORPUS = (
-    "two aligned text files, or two of an app's strings; a TSV, CSV, xlsx, JSON, Parquet, TMX, "
-    "XLIFF, PO, MO or zip; a folder of such; or hf:NAME"
+    "two text files, documents or folders of them, or two of an app's strings; a TSV, CSV, xlsx, "
+    "JSON, Parquet, TMX, XLIFF, PO, MO or zip; a folder of such; or hf:NAME"
 )
 
 

@@ -18,6 +18,7 @@ from typing import Any, Self
 import numpy as np
 import regex
 
+from nmt.alignment.drift import Drift, find_drift
 from nmt.corpus.scratch import scratch_file
 from nmt.datatypes import ApprovedPair, Entry, Pair
 from nmt.text.symbols import normalize, tidy
@@ -39,6 +40,8 @@ class PairStatus(enum.IntEnum):
     MISMATCHED = 6
     SOURCE_HELD_OUT = 7
     MISALIGNED = 8
+    UNSURE = 9
+    DRIFTED = 10
 
     @property
     def label(self) -> str:
@@ -46,7 +49,12 @@ class PairStatus(enum.IntEnum):
 
 
 _HELD_OUT = (PairStatus.VALID, PairStatus.TEST, PairStatus.SOURCE_HELD_OUT)
-_NOT_TRANSLATIONS = (PairStatus.EMPTY, PairStatus.MISMATCHED, PairStatus.MISALIGNED)
+_NOT_TRANSLATIONS = (
+    PairStatus.EMPTY,
+    PairStatus.MISMATCHED,
+    PairStatus.MISALIGNED,
+    PairStatus.DRIFTED,
+)
 
 
 def sentence_key(text: str) -> bytes:
@@ -72,14 +80,23 @@ class _StoredText:
     """The pairs in a scratch file, one record a line, and what is known of each without reading it.
 
     `originals` gives the first row with the same pair. `copies` says how often a row's memory
-    entries occur, at the first row that has them, and is 0 at the others.
+    entries occur, at the first row that has them, and is 0 at the others. `aligned` counts the
+    pairs that we aligned, of which some rows are `unsure`. `by_line` has the rows of each two files
+    that are paired line for line.
     """
 
     def __init__(self, entries: Iterable[Entry], near: Path) -> None:
         self.file = scratch_file(near)
         pair_digests, memory_digests, source_keys = bytearray(), bytearray(), bytearray()
         sizes, file_numbers = array("I"), dict[str, int]()
-        for entry in entries:
+        self.aligned, self.unsure, self.by_line = 0, list[int](), list[range]()
+        for row, entry in enumerate(entries):
+            self.aligned += entry.confidence is not None
+            if entry.is_unsure:
+                self.unsure.append(row)
+            if entry.by_line:
+                first = row if entry.line == 1 else self.by_line.pop().start
+                self.by_line.append(range(first, row + 1))
             source, target = (tidy(_RESERVED.sub("", side)) for side in entry[:2])
             number = file_numbers.setdefault(entry.file, len(file_numbers))
             # The memory's entries are written down only if they are not just this pair.
@@ -88,7 +105,7 @@ class _StoredText:
             self.file.write(f"{source}\t{target}\t{number}\t{entry.line}\t{for_memory}\n".encode())
             memory_digests += _digest(for_memory or f"{source}\t{target}")
             source, target = " ".join(source.split()), " ".join(target.split())
-            pair_digests += _digest(f"{source}\t{target}\n")
+            pair_digests += _digest(f"{source}\t{target}\n" + ("?" if entry.is_unsure else ""))
             source_keys += sentence_key(source)
             sizes.extend((len(source), len(target)))
         self.file_names = list(file_numbers)
@@ -121,11 +138,12 @@ class ParallelCorpus:
 
     @classmethod
     def read(cls, entries: Iterable[Entry], near: Path) -> Self:
-        """Store the entries on the disk of `near`. Duplicates and empty pairs are left out."""
+        """Store the entries on the disk of `near`. Duplicate, empty and unsure pairs go."""
         text = _StoredText(entries, near)
         statuses = np.full(len(text.sizes), PairStatus.DUPLICATE, np.uint8)
         statuses[text.originals] = PairStatus.TRAIN
         statuses[text.sizes.min(1, initial=1) == 0] = PairStatus.EMPTY
+        statuses[text.unsure] = PairStatus.UNSURE
         return cls(text, statuses)
 
     def close(self) -> None:
@@ -221,6 +239,23 @@ class ParallelCorpus:
         mismatched = longer > _MISMATCH_RATIO * shorter + _MISMATCH_CHARACTERS
         corpus = self.with_status(rows[overlong], PairStatus.OVERLONG)
         return corpus.with_status(rows[mismatched], PairStatus.MISMATCHED)
+
+    @property
+    def aligned(self) -> int:
+        """How many of its pairs we aligned, and nobody has reviewed."""
+        return self._text.aligned
+
+    def without_drift(self) -> tuple[Self, list[Drift]]:
+        """Leave out the stretches where two files that are paired by line have drifted apart."""
+        corpus, found = self, []
+        for own in self._text.by_line:
+            rows = np.array(own)
+            stretches = find_drift(self._sizes[rows], lambda some: self.pairs(rows[some]))  # noqa: B023
+            for stretch in stretches:
+                corpus = corpus.with_status(rows[stretch], PairStatus.DRIFTED)
+            if stretches:
+                found.append(Drift(next(self.entries(rows[:1])).file, stretches))
+        return corpus, found
 
     def holding_out(
         self, status: PairStatus, count: int, by_target: bool = False

@@ -9,14 +9,11 @@ from pathlib import Path
 from typing import Self
 
 from nmt.corpus import huggingface, public_data
-from nmt.datatypes import Direction, Entry, Pair
-from nmt.errors import ConfigError, DataError
+from nmt.corpus.openers import Opener, is_plain, openers_for
+from nmt.datatypes import AlignedPair, Direction, Entry, Pair
+from nmt.errors import DataError
 from nmt.files import Input, PathLike, read_lines
-from nmt.formats import archive, folders, plain_text
-from nmt.formats.app_strings import string_pairs
 from nmt.formats.base import PairStream, ReadOptions
-from nmt.formats.readers import corpus_reader
-from nmt.formats.tables import records, spreadsheets
 from nmt.text.directions import (
     choose_direction,
     common_languages,
@@ -26,10 +23,9 @@ from nmt.text.directions import (
 from nmt.text.symbols import normalize
 
 # One name, or any number of names and (in Python) of (source, target) pairs of text.
-Corpus = PathLike | Iterable[PathLike | Pair]
+Corpus = PathLike | Iterable[PathLike | Pair | AlignedPair]
 # A file, or (in Python) its lines.
 Text = PathLike | Iterable[str]
-_Opener = Callable[[ReadOptions], PairStream]
 
 
 @dataclass(frozen=True)
@@ -37,7 +33,7 @@ class CorpusSpec:
     """What a corpus consists of: files and data sets by name, and pairs that came from Python."""
 
     names: tuple[str, ...] = ()
-    pairs: tuple[Pair, ...] = ()
+    pairs: tuple[Pair | AlignedPair, ...] = ()
 
     @classmethod
     def of(cls, corpus: Corpus | None) -> Self | None:
@@ -46,11 +42,14 @@ class CorpusSpec:
             return None
         if not isinstance(corpus, Iterable | os.PathLike):
             raise DataError(f"A corpus is a file's name or a list of pairs, not {corpus!r}.")
-        names, pairs = [], []
+        names, pairs = [], list[Pair | AlignedPair]()
         items = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
         for number, item in enumerate(items, 1):
             if isinstance(item, str | os.PathLike):
                 names.append(os.fspath(item))
+                continue
+            if isinstance(item, AlignedPair):
+                pairs.append(item)
                 continue
             sides = (
                 list(item) if isinstance(item, Iterable) and not isinstance(item, Mapping) else []
@@ -165,19 +164,16 @@ def read_for_directions(
     return read_by_direction(spec, options, encoding, split, assign)
 
 
-def _parts(spec: CorpusSpec, options: ReadOptions, encoding: str, split: str) -> list[_Opener]:
+def _parts(spec: CorpusSpec, options: ReadOptions, encoding: str, split: str) -> list[Opener]:
     data_sets = spec.data_sets
     paths = [locate(name) for name in spec.names if name not in data_sets]
-    openers = list[_Opener]()
-    for are_folders, group in itertools.groupby(paths, Path.is_dir):
-        if are_folders:
-            for folder in group:
-                openers += _openers(folders.corpus_files(folder, options, encoding), options)
-        else:
-            openers += _openers([Input(path, encoding) for path in group], options)
+    openers = openers_for(paths, options, encoding)
     openers += [partial(huggingface.read, name, split) for name in data_sets]
     if spec.pairs:
-        given = (Entry(*pair, "the list", number) for number, pair in enumerate(spec.pairs, 1))
+        given = (
+            Entry(*pair[:2], "the list", number, confidence=getattr(pair, "confidence", None))
+            for number, pair in enumerate(spec.pairs, 1)
+        )
         openers.append(lambda options: PairStream(given, *options.direction))
     return openers
 
@@ -191,8 +187,8 @@ def held_out(stream: PairStream, spec: CorpusSpec) -> list[Entry]:
 
 
 def finished(entries: Iterable[Entry]) -> list[Entry]:
-    """Leave out what a catalogue or a memory has not translated yet, since that is no reference."""
-    return [entry for entry in entries if entry.approved]
+    """Leave out what is not translated yet, or not surely aligned, since that is no reference."""
+    return [x for x in entries if (x.approved if x.confidence is None else not x.is_unsure)]
 
 
 def read_sources(spec: CorpusSpec, options: ReadOptions, encoding: str) -> list[str] | None:
@@ -202,68 +198,9 @@ def read_sources(spec: CorpusSpec, options: ReadOptions, encoding: str) -> list[
     file = Input(locate(spec.names[0]), encoding)
     if (
         file.path.is_dir()
-        or not (_is_plain(file) or file.suffix == ".tsv")
+        or not (is_plain(file) or file.suffix == ".tsv")
         or not file.is_rereadable
     ):
         return None
     lines = [line for line in file.lines() if line.strip()]
     return None if any("\t" in line for line in lines) else lines
-
-
-def _openers(files: list[Input], options: ReadOptions) -> Iterator[_Opener]:
-    """An opener for each corpus among the files, in order.
-
-    Plain text and app strings are paired in the order given: (source, target), (source, target), …
-    A text file that stands alone is read as a table.
-    """
-
-    def pairing(file: Input) -> Callable[[Input, Input, ReadOptions], PairStream] | None:
-        if string_pairs.holds_strings(file, options):
-            return string_pairs.read
-        return plain_text.read if _is_plain(file) else None
-
-    for read_two, group in itertools.groupby(files, pairing):
-        neighbours = list(group)
-        if read_two is None:
-            for file in neighbours:
-                reader = corpus_reader(file)
-                yield from [partial(reader, file)] if reader else _archive_openers(file, options)
-        elif len(neighbours) % 2 == 0:
-            yield from (
-                partial(read_two, *two)
-                for two in zip(neighbours[::2], neighbours[1::2], strict=True)
-            )
-        elif len(neighbours) == 1 and read_two is plain_text.read:
-            yield partial(spreadsheets.read, neighbours[0])
-        elif (
-            len(neighbours) == 1
-            and neighbours[0].suffix == ".json"
-            and not string_pairs.has_many_lines(neighbours[0])
-        ):
-            yield partial(records.read, neighbours[0])
-        else:
-            kind = "text files" if read_two is plain_text.read else "files of keys and strings"
-            raise ConfigError(
-                f"{', '.join(map(str, neighbours))}: {kind} go in twos, each source file "
-                "and then its "
-                f"translation, and here are {len(neighbours)}."
-            )
-
-
-def _is_plain(file: Input) -> bool:
-    return file.suffix != ".zip" and corpus_reader(file) is None
-
-
-def _archive_openers(file: Input, options: ReadOptions) -> Iterator[_Opener]:
-    """Inside an archive, text files go together if their names differ only in the language."""
-
-    def stem(member: Input) -> str:
-        name = (member.member or "").lower().removesuffix(".txt")
-        paired = _is_plain(member) and plain_text.file_language(member)
-        return name[: len(name) - len(name.replace("/", ".").split(".")[-1])] if paired else name
-
-    members = sorted((m for m in archive.members(file) if m.suffix != ".xml"), key=stem)
-    if not members:
-        raise DataError(f"{file} holds no corpus in a format that can be read.")
-    for _, group in itertools.groupby(members, stem):
-        yield from _openers(list(group), options)

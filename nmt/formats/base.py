@@ -1,11 +1,14 @@
 """What every format provides: a stream of pairs to train on, or a document to translate."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from nmt.datatypes import Direction, Entry, Message, Pair, Translation
 from nmt.errors import DataError
+from nmt.events import Listener, ignore
 from nmt.files import Input
 from nmt.formats.inline_codes import nesting
 from nmt.text import languages
@@ -17,7 +20,9 @@ class ReadOptions:
     """The user's flags for reading a file. None means that the file itself decides.
 
     With `drafts`, translations that are marked as unfinished are read like the others.
-    `multilingual` means that a corpus may hold several pairs of languages.
+    `multilingual` means that a corpus may hold several pairs of languages. The `listener` hears of
+    what is passed over. `read_documents` gives the entries of documents and their translations, in
+    place of all the pairs that aligning finds.
     """
 
     source_lang: str | None = None
@@ -27,6 +32,8 @@ class ReadOptions:
     separator: str | None = None
     drafts: bool = False
     multilingual: bool = False
+    listener: Listener = field(default=ignore, compare=False)
+    read_documents: Callable[[Any, Direction], Iterator[Entry]] | None = None
 
     @property
     def direction(self) -> Direction:
@@ -56,6 +63,19 @@ class PairStream:
         return ((entry.source, entry.target) for entry in self.entries)
 
 
+class Place(NamedTuple):
+    """Where a segment stands: at the line of this `number`, or in Word at that paragraph.
+
+    `kind` is that of its block, by HTML's name. `markup` has what each of its inline codes stands
+    for, as HTML or as the file writes it. A subtitle is shown between `seconds`.
+    """
+
+    number: int
+    kind: str = "p"
+    markup: Mapping[str, str] = MappingProxyType({})
+    seconds: tuple[float, float] | None = None
+
+
 class Document(ABC):
     """A file whose text can be replaced by its translation.
 
@@ -70,6 +90,10 @@ class Document(ABC):
     @abstractmethod
     def segments(self) -> list[Message]:
         """The texts that need a translation. Inline markup is in them as inline codes."""
+
+    @abstractmethod
+    def places(self) -> list[Place]:
+        """One for each of `segments`."""
 
     @abstractmethod
     def render(self, translations: Sequence[Translation]) -> bytes:
@@ -109,19 +133,22 @@ def oriented(
     where: str,
 ) -> PairStream:
     """Pairs that a file has from language `first` into `second`, reversed if the flags ask so."""
+    direction, is_reversed = orientation(Direction(first, second), options, where)
+    return PairStream(map(Entry.reversed, entries) if is_reversed else entries, *direction)
+
+
+def orientation(found: Direction, options: ReadOptions, where: str) -> tuple[Direction, bool]:
+    """The direction to read a file in, and whether that is the reverse of the one `found` in it."""
     wanted = options.direction
-    straight, opposite = (
-        _agreement(wanted, found) for found in (Direction(first, second), Direction(second, first))
-    )
+    straight, opposite = _agreement(wanted, found), _agreement(wanted, found.reversed())
     if opposite > max(straight, 0):
-        direction = wanted.filled_from(Direction(second, first))
-        return PairStream(map(Entry.reversed, entries), *direction)
+        return wanted.filled_from(found.reversed()), True
     if straight < 0:
         raise DataError(
-            f"{where} is {Direction(first, second)}, but {wanted} is wanted. Check the files, "
-            "--source-lang and --target-lang."
+            f"{where} is {found}, but {wanted} is wanted. Check the files, --source-lang and "
+            "--target-lang."
         )
-    return PairStream(entries, *wanted.filled_from(Direction(first, second)))
+    return wanted.filled_from(found), False
 
 
 def _agreement(wanted: Direction, found: Direction) -> int:

@@ -11,6 +11,7 @@ from nmt.formats.app_strings import string_pairs
 from nmt.formats.base import ReadOptions
 from nmt.formats.catalogues.po import folder_language
 from nmt.formats.readers import corpus_reader, format_of
+from nmt.formats.translated_files import choose_sides
 from nmt.text import languages
 
 _CATALOGUES = (".po", ".mo")
@@ -59,13 +60,7 @@ def corpus_files(folder: Path, options: ReadOptions, encoding: str) -> list[Inpu
         and not (file.suffix == ".mo" and file.path.with_suffix("") in sources)
     ]
     found = _in_one_language(readable, options, folder) + _paired(files, options)
-    found += _paired_strings([file for file in files if file in strings], options)
-    if not found:
-        raise DataError(
-            f"{folder} holds no corpus: no PO, MO, TMX, XLIFF, table or zip, and no two text "
-            "files such as x.de and x.en, or files of strings such as de.json and en.json."
-        )
-    return found
+    return found + _paired_strings([file for file in files if file in strings], options)
 
 
 def _holds_strings(file: Input, options: ReadOptions) -> bool:
@@ -83,32 +78,13 @@ def is_android_resource(file: Input) -> bool:
 
 
 def _paired_strings(files: list[Input], options: ReadOptions) -> list[Input]:
-    """Pair up files of strings that differ only in their language: source, target, source, …
-
-    Android's default folder names no language, so it takes the side that no other file has.
-    """
+    """Pair up files of strings that differ only in their language: source, target, source, …"""
     families: dict[Path, dict[str, Input]] = {}
     for file in files:
         language, family = string_pairs.locale_of(file, options)
         if language is not None:
             families.setdefault(family, {})[language] = file
-    found = []
-    for members in (x for x in families.values() if len(x) > 1):
-        codes, wanted = sorted(members), (options.source_lang, options.target_lang)
-        sides = [[codes[i] for i in languages.best_matches(x, codes)] for x in wanted]
-        rest = [code for code in codes if code not in sides[0] + sides[1]]
-        if not any(wanted) and len(codes) == 2:
-            sides = [codes[:1], codes[1:]]
-        elif any(sides) and not all(sides):
-            lacking = sides.index([])
-            sides[lacking] = [""] if "" in rest else [] if wanted[lacking] else rest
-        if not any(wanted + tuple(sides)) or max(map(len, sides)) > 1:
-            raise DataError(
-                f"{members[codes[0]]} is there in {', '.join(filter(None, codes))}. Choose with "
-                "--source-lang and --target-lang."
-            )
-        found += [members[code] for (code,) in sides] if all(sides) else []
-    return found
+    return [file for two in choose_sides(families.values(), options) for file in two]
 
 
 def _in_one_language(files: list[Input], options: ReadOptions, folder: Path) -> list[Input]:

@@ -5,9 +5,10 @@ keeps what each code means in a `Codes`. The translator carries the codes throug
 then puts the markup back. text/symbols.py has the ranges of characters.
 """
 
+import html
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from typing import Generic, TypeVar
 
 import regex
@@ -33,6 +34,7 @@ _ANY = f"(?:{_OPENING}|{_CLOSING}|{_MARK})"
 _LETTERS = r"[\p{Lu}\p{Ll}][\p{Lu}\p{Ll}\p{M}]*+"
 _BROKEN_WORD = regex.compile(rf"(?<![\p{{L}}\p{{M}}]){_LETTERS}(?:{_ANY}++(?=\p{{Ll}}){_LETTERS})+")
 _AFTER_OPENING = regex.compile(f"(?<!{_OPENING})({_OPENING}++)( +)")
+_TAG = re.compile("<[^<>]*>")
 _SPACED_MARK = re.compile(f" ?({_MARK}) ?")
 _BEFORE_CLOSING = regex.compile(f"(?<! )( ++)({_CLOSING}+)")
 
@@ -75,6 +77,30 @@ def split(text: str) -> list[str]:
     return _CODE.split(text)
 
 
+def as_read(text: str, markup: Mapping[str, str]) -> str:
+    """The text with no codes. One that stands for a word gives way to its `markup` without tags."""
+
+    def shown(code: re.Match[str]) -> str:
+        own = markup.get(code[0], "") if ord(code[0]) in INLINE_WORDS else ""
+        return html.unescape(_TAG.sub("", own)) or own.strip("<>")
+
+    return _CODE.sub(shown, text)
+
+
+def with_codes_of(
+    text: str, markup: Mapping[str, str], source: str, source_markup: Mapping[str, str]
+) -> str | None:
+    """A translation with the codes that the same markup has in its source. None if they differ."""
+    unused = defaultdict(list)
+    for code in reversed(_CODE.findall(source)):
+        unused[source_markup.get(code)].append(code)
+    try:
+        coded = _CODE.sub(lambda code: unused[markup.get(code[0])].pop(), text)
+    except IndexError:
+        return None
+    return coded if nesting(coded) == nesting(source) else None
+
+
 class Codes(Generic[T]):
     """Hands out the codes of one passage, and remembers the markup that each stands for."""
 
@@ -112,8 +138,9 @@ class Codes(Generic[T]):
         """A code that stands for a word, and may move to wherever the translation needs it."""
         return self._add(FREE_WORDS, meaning)
 
-    def items(self) -> Iterator[tuple[str, T | str]]:
-        return iter(self._meanings.items())
+    def markup(self, written: Callable[[T], str]) -> dict[str, str]:
+        """What each code stands for, as text."""
+        return {code: x if isinstance(x, str) else written(x) for code, x in self._meanings.items()}
 
     def protect(self, text: str) -> str:
         """Escape any private-use characters in the document's text, by giving each a code."""

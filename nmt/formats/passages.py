@@ -36,6 +36,9 @@ Writer = Callable[[list[str | Raw]], str]
 TEMPLATE = r"(?P<mark>\{%.{0,300}?%\}|\{#.{0,300}?\})|\{\{.{0,300}?\}\}\}?"
 ADDRESS = r"\b(?:[a-z]{2,12}://|www\.)[!#-;=?-~]+(?<![.,;:!?')\]*_~])"
 
+# The blocks that give their passages a kind, and the kind of those in an attribute.
+_KINDS = {x: x for x in ("h1", "h2", "h3", "h4", "h5", "h6", "li", "td", "title")} | {"th": "td"}
+_IN_A_TAG = "alt"
 _LETTER = regex.compile(r"\p{L}")
 _SPACES = re.compile(r"[ \t\f\r\n]+")
 _UNSPACED = regex.compile(rf"[{UNSPACED}\u3000-\u303f\uff00-\uff60]{{2}}")
@@ -56,7 +59,7 @@ class Node:
 
     `translate` and `write` are inherited by all nodes below. `extras` are blocks within the node's
     own tag, such as an image's description. `closing` replaces a pair's closing markup if its
-    content changes.
+    content changes. A block's `name` is that of its element in HTML.
     """
 
     kind: Literal["text", "space", "break", "word", "argument", "mark", "pair", "item", "block"]
@@ -69,6 +72,7 @@ class Node:
     translate: bool | None = None
     write: Writer | None = None
     closing: str | None = None
+    name: str = ""
 
     def plain(self) -> str:
         return self.text + "".join(child.plain() for child in self.children)
@@ -128,11 +132,11 @@ class Passage:
     """A run of prose with its inline markup as codes, and its place in the source.
 
     `breaks` has the markup of each line feed in the message. `wrap` is the first space at which the
-    source's lines were wrapped, if they were.
+    source's lines were wrapped, if they were. `kind` is that of its block.
     """
 
-    def __init__(self, nodes: Sequence[Node], write: Writer) -> None:
-        self.start, self.end, self.write = nodes[0].start, nodes[-1].end, write
+    def __init__(self, nodes: Sequence[Node], write: Writer, kind: str = "p") -> None:
+        self.start, self.end, self.write, self.kind = nodes[0].start, nodes[-1].end, write, kind
         self.codes: Codes[Markup] = Codes()
         self.breaks: list[Markup] = []
         self.wrap: Node | None = None
@@ -178,24 +182,26 @@ class Passage:
         self._space = ""
 
 
-def passages(node: Node, write: Writer, translate: bool = True) -> Iterator[Passage]:
+def passages(
+    node: Node, write: Writer, translate: bool = True, kind: str = "p"
+) -> Iterator[Passage]:
     """Every passage in a node and below it, in the order of the tree."""
-    write = node.write or write
+    write, kind = node.write or write, _KINDS.get(node.name, kind)
     translate = translate if node.translate is None else node.translate
     for extra in node.extras:
-        yield from passages(extra, write, translate)
+        yield from passages(extra, write, translate, _IN_A_TAG)
     run: list[Node] = []
     for child in node.children:
         if child.kind == "block" or not translate:
-            yield from _in_run(run, write)
-            yield from passages(child, write, translate)
+            yield from _in_run(run, write, kind)
+            yield from passages(child, write, translate, kind)
             run = []
         else:
             run.append(child)
-    yield from _in_run(run, write)
+    yield from _in_run(run, write, kind)
 
 
-def _in_run(run: list[Node], write: Writer) -> Iterator[Passage]:
+def _in_run(run: list[Node], write: Writer, kind: str) -> Iterator[Passage]:
     """The passages in the inline nodes between two blocks. Markup at the edges stays outside."""
     inside = [i for i, node in enumerate(run) if node.kind not in ("space", "break", "mark")]
     first, last = (inside[0], inside[-1] + 1) if inside else (0, 0)
@@ -209,9 +215,10 @@ def _in_run(run: list[Node], write: Writer) -> Iterator[Passage]:
     for group in groups:
         head = group[0].children[:1]
         if len(group) == 1 and head and head[0].kind == "space" and group[0].closing is None:
-            yield from passages(group[0], write)  # It begins with a space, so treat it as a block.
+            # It begins with a space, so treat it as a block.
+            yield from passages(group[0], write, kind=kind)
             continue
-        if (passage := Passage(group, write)).has_words:
+        if (passage := Passage(group, write, kind)).has_words:
             yield passage
         yield from _below(group, write)
 
@@ -223,5 +230,5 @@ def _below(nodes: list[Node], write: Writer) -> Iterator[Passage]:
             yield from passages(node, write)
             continue
         for extra in node.extras:
-            yield from passages(extra, write)
+            yield from passages(extra, write, kind=_IN_A_TAG)
         yield from _below(node.children, write)

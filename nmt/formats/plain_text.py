@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 
-from nmt.datatypes import Entry
+from nmt.datatypes import Direction, Entry
 from nmt.errors import DataError
 from nmt.files import Input
 from nmt.formats.base import PairStream, ReadOptions, oriented
@@ -30,6 +30,30 @@ def read(source: Input, target: Input, options: ReadOptions) -> PairStream:
     for file in (source, target):
         if not file.path.is_fifo():  # A missing file is refused before the corpus is read.
             file.head()
+    where = f"{source} with {target}"
+    return oriented(
+        _entries(source, target), *languages_of(source, target, options), options, where
+    )
+
+
+def match_by_line(source: Input, target: Input) -> bool:
+    """Do they have as many lines, but for blank ones at the end? A pipe is taken to."""
+    if not (source.is_rereadable and target.is_rereadable):
+        return True
+    (count, last), (other_count, other_last) = map(_count_lines, (source, target))
+    return max(last, other_last) <= min(count, other_count) or not (last and other_last)
+
+
+def _count_lines(file: Input) -> tuple[int, int]:
+    """How many lines it has, and the number of the last one with text."""
+    count = last = 0
+    for block in file.blocks():
+        filled = next((n for n in range(len(block), 0, -1) if block[n - 1].strip()), 0)
+        last, count = count + filled if filled else last, count + len(block)
+    return count, last
+
+
+def languages_of(source: Input, target: Input, options: ReadOptions) -> Direction:
     wanted = [code for code in options.direction if code]
     found = [named_language(source), named_language(target)]
     codes = [named.code if named else None for named in found]
@@ -44,8 +68,7 @@ def read(source: Input, target: Input, options: ReadOptions) -> PairStream:
             taken = any(x and languages.is_among(x.code, wanted) for x in found)
             if None in found or (not named.certain and len(wanted) > taken):
                 codes[side] = None
-    first, second = codes
-    return oriented(_entries(source, target), first, second, options, f"{source} with {target}")
+    return Direction(*codes)
 
 
 def _entries(source: Input, target: Input) -> Iterator[Entry]:
@@ -58,12 +81,12 @@ def _entries(source: Input, target: Input) -> Iterator[Entry]:
                 if line and not line.isspace():
                     last_text[side] = counts[side]
         if counts[0] == counts[1]:
-            yield Entry(*pair, name, counts[0])
+            yield Entry(*pair, name, counts[0], by_line=True)
     for side, file in enumerate((source, target)):
         if not last_text[side]:
             raise DataError(f"{file} is empty. Give a file with one sentence on each line.")
     if max(last_text) > min(counts):
         raise DataError(
             f"{source} has {counts[0]} lines and {target} has {counts[1]}. Line n of one must "
-            "be the translation of line n of the other."
+            "be the translation of line n of the other. Save them as files to have them aligned."
         )

@@ -25,6 +25,8 @@ FORMATS = {
     "json": ("app_strings.json_strings:JsonDocument", ".json .arb"),
     "android": ("app_strings.android:AndroidDocument", ".xml"),
 }
+# The formats that can be aligned, beside plain text.
+PROSE = ("markdown", "html", "docx", "srt", "vtt")
 # The function that reads each kind of corpus, and its endings.
 _CORPORA = {
     "tables.spreadsheets:read": ".csv .tsv .tab",

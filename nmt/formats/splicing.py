@@ -13,7 +13,7 @@ from typing import NamedTuple
 from nmt.datatypes import Message, Translation
 from nmt.errors import DataError
 from nmt.files import Input
-from nmt.formats.base import Document, ReadOptions
+from nmt.formats.base import Document, Place, ReadOptions
 from nmt.formats.inline_codes import is_same, spaces_outside
 from nmt.formats.passages import Markup, Node, Passage, Raw, Writer
 from nmt.text.format_strings import Syntax
@@ -66,6 +66,16 @@ class SplicedDocument(Document):
 
     def segments(self) -> list[Message]:
         return [passage.message for passage in self.passages]
+
+    def places(self) -> list[Place]:
+        return [
+            Place(
+                self.line_of(x.start),
+                x.kind,
+                x.codes.markup(lambda y: self.source[y.start : y.end]),
+            )
+            for x in self.passages
+        ]
 
     def render(self, translations: Sequence[Translation]) -> bytes:
         changes = self._edits + [

@@ -2,11 +2,9 @@
 
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO
 
 from nmt.datatypes import Direction
 from nmt.errors import ConfigError, DataError
@@ -27,7 +25,7 @@ from nmt.inference.file_content import (
 )
 from nmt.inference.summary import Summary
 from nmt.inference.translator import Translator
-from nmt.output import refuse_overwrite, replacing, writing
+from nmt.output import opened, refuse_overwrite
 from nmt.text import languages
 from nmt.text.directions import (
     choose_direction,
@@ -117,7 +115,7 @@ class _Job:
         translated = translate_bytes(
             engine, content, str(file), options, self.listener, self.summary
         )
-        with _opened(output) as stream:
+        with opened(output) as stream:
             stream.write(translated)
 
     def _translate_text(self, file: Input, is_piped: bool, output: PathLike | None) -> None:
@@ -127,7 +125,7 @@ class _Job:
             blocks, total = stream_blocks(sys.stdin.buffer, str(file), file.encoding), None
         else:
             blocks, total = file.blocks(), _count_lines(file)
-        with _opened(output) as stream:
+        with opened(output) as stream:
             for lines in translate_blocks(
                 engine, blocks, total, options, self.listener, self.summary
             ):
@@ -209,17 +207,6 @@ def _count_lines(file: Input) -> int | None:
     """None for a pipe. Counting also finds a file's faults before any of it is translated."""
     is_stream = file.path.exists() and not file.path.is_file()
     return None if is_stream else sum(map(len, file.blocks()))
-
-
-@contextmanager
-def _opened(output: PathLike | None) -> Iterator[IO[bytes]]:
-    if output is None:
-        with writing("Standard output"):
-            yield sys.stdout.buffer
-            sys.stdout.buffer.flush()
-    else:
-        with replacing(output) as stream:
-            yield stream
 
 
 def _refuse_conversion(file: Input, output: PathLike | None) -> None:

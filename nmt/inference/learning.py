@@ -1,18 +1,25 @@
 """`nmt learn`: decides which pairs of a corpus are corrections, and stores or takes back those."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
+import numpy as np
+
+from nmt.alignment.drift import Drift, find_drift
 from nmt.corpus.sources import CorpusSpec, read_for_directions, read_sources
-from nmt.datatypes import ApprovedPair, Entry, Message
+from nmt.datatypes import ApprovedPair, Direction, Entry, Message
 from nmt.errors import DataError
+from nmt.events import Listener, Note
 from nmt.formats import inline_codes
 from nmt.formats.base import PairStream, ReadOptions
+from nmt.formats.translated_files import FilePair
 from nmt.inference import corrections
+from nmt.inference.corrected_documents import corrections_in
 from nmt.inference.decode_options import DecodeOptions, checked_lines
 from nmt.inference.engine import Engine
 from nmt.inference.language_detection import seems_reversed
-from nmt.text.directions import choose_direction, require_directions
+from nmt.text.directions import choose_direction, matching_directions, require_directions
 
 
 @dataclass(frozen=True)
@@ -20,7 +27,7 @@ class Learned:
     """How many corrections were `added` and `taken_back`.
 
     `replaced` has the earlier ones that now have another wording. Pairs were passed over if they
-    were `empty`, or `drafts` of ours that nobody has changed.
+    were `empty`, `drafts` of ours that nobody has changed, or aligned by us and `unreviewed`.
     """
 
     added: int
@@ -28,6 +35,7 @@ class Learned:
     replaced: tuple[ApprovedPair, ...] = ()
     empty: int = 0
     drafts: int = 0
+    unreviewed: int = 0
 
     def __iter__(self) -> Iterator[int]:
         """It unpacks as `added, taken_back`."""
@@ -42,9 +50,26 @@ def learn(
     approve_all: bool,
 ) -> Learned:
     """All is read first, so a bad file changes nothing."""
-    added, empty, drafts = {}, 0, 0
-    for engine, stream in _streams(engines, spec, options, encoding):
-        entries = [entry for entry in stream.entries if entry.source.strip()]
+
+    def read_documents(pairs: Sequence[FilePair], direction: Direction) -> Iterator[Entry]:
+        for wanted in (direction, direction.reversed()):
+            if found := [x for x in engines if matching_directions(wanted, [x.direction])]:
+                engine = _engine_for(wanted, found)
+                if wanted is direction:
+                    return corrections_in(pairs, engine, approve_all, options.listener)
+                turned = [FilePair(*pair[::-1]) for pair in pairs]
+                entries = corrections_in(turned, engine, approve_all, options.listener)
+                return map(Entry.reversed, entries)
+        return iter(())
+
+    added, empty, drafts, unreviewed = {}, 0, 0, 0
+    reading = replace(options, read_documents=read_documents)
+    for engine, stream in _streams(engines, spec, reading, encoding):
+        entries = [x for x in _without_drift(stream.entries, options.listener) if x.source.strip()]
+        if approve_all:
+            entries = [x if x.is_unsure else x._replace(confidence=None) for x in entries]
+        unreviewed += sum(entry.confidence is not None for entry in entries)
+        drafts += sum(entry.is_draft for entry in entries)
         checked_lines(text for entry in entries for text in entry[:2])
         empty += sum(not entry.target.strip() for entry in entries)
         filled = [entry for entry in entries if entry.target.strip()]
@@ -59,15 +84,31 @@ def learn(
         added[engine] = [x for entry in filled for x in entry.approved if x not in ours]
         drafts += len(ours)
     if not any(added.values()):
-        if drafts:
-            return Learned(0, 0, (), empty, drafts)
+        if drafts or unreviewed:
+            return Learned(0, 0, (), empty, drafts, unreviewed)
         raise DataError(
             f"{spec} holds no approved translation. Entries that are fuzzy, or marked as needing "
             "review, don't count until that mark is taken off. An empty translation is passed "
             "over: --forget takes a correction back."
         )
     changes = corrections.change(engines, added, {})
-    return Learned(changes.added, 0, tuple(changes.replaced), empty, drafts)
+    return Learned(changes.added, 0, tuple(changes.replaced), empty, drafts, unreviewed)
+
+
+def _without_drift(entries: Iterable[Entry], listener: Listener) -> Iterator[Entry]:
+    for (files, by_line), group in itertools.groupby(entries, lambda x: (x.file, x.by_line)):
+        own = list(group)
+        sizes = np.array([(len(x.source), len(x.target)) for x in own if by_line])
+        stretches = find_drift(sizes, lambda rows: (own[i][:2] for i in rows)) if by_line else []  # noqa: B023
+        if stretches:
+            listener(Note(str(Drift(files, stretches)), warning=True))
+        drifted = set(itertools.chain(*stretches))
+        yield from (entry for row, entry in enumerate(own) if row not in drifted)
+
+
+def _engine_for(wanted: Direction, engines: Sequence[Engine]) -> Engine:
+    directions = [engine.direction for engine in engines]
+    return engines[directions.index(choose_direction(wanted, directions))]
 
 
 def forget(
@@ -75,8 +116,7 @@ def forget(
 ) -> Learned:
     """Only the sources count, so a list of those will do for a corpus."""
     if (lines := read_sources(spec, options, encoding)) is not None:
-        directions = [engine.direction for engine in engines]
-        engine = engines[directions.index(choose_direction(options.direction, directions))]
+        engine = _engine_for(options.direction, engines)
         sources = {engine: [ApprovedPair(line, "") for line in lines]}
     else:
         streams = _streams(engines, spec, options, encoding)

@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from nmt.datatypes import Direction, Pair
-from nmt.errors import ConfigError, DataError
-from nmt.files import Input, PathLike
+from nmt.errors import DataError
+from nmt.files import PathLike
 from nmt.memory import keys
 from nmt.memory.nearest import Effort, NearestFinder
 from nmt.memory.store import Store, Stores
@@ -70,20 +69,9 @@ class DirectionMemory:
 
     def export(self, output: PathLike, only_learned: bool, direction: Direction) -> int:
         """Write the memory as TMX or TSV, by the output's ending. Returns the number of pairs."""
-        from nmt.formats.catalogues import tmx
-        from nmt.formats.tables import csv_dialect
+        from nmt.formats.pair_writer import PairWriter
 
-        source, target = direction
-        suffix = Input(Path(output)).suffix
-        if suffix not in (".tmx", ".tsv"):
-            raise ConfigError(
-                f"A memory is written as TMX or TSV, so {output} must end in one of those."
-            )
-        if suffix == ".tmx" and not (source and target):
-            raise ConfigError(
-                "TMX needs both languages, and this model doesn't know them. Give --source-lang "
-                "and --target-lang."
-            )
+        writer = PairWriter.for_output(output, direction)
         with self.open() as stores:
             count, has_contexts = 0, False
             for row in stores.in_force(only_learned):
@@ -93,10 +81,5 @@ class DirectionMemory:
                 raise DataError(f"This model has no {what} to export. nmt learn adds some.")
             with replacing(output, allowed_mode(store.path for store in stores.all)) as stream:
                 pairs = (row.pair for row in stores.in_force(only_learned))
-                if suffix == ".tmx":
-                    tmx.write(stream, pairs, str(source), str(target))
-                else:
-                    headings = [source, target] if source and target else ["source", "target"]
-                    headings += ["context"] if has_contexts else []
-                    csv_dialect.write_pairs(stream, pairs, headings)
+                writer.write_approved(stream, pairs, has_contexts)
         return count

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 from nmt.datatypes import Direction, Translation
 from nmt.errors import ConfigError
+from nmt.events import Listener, ignore
 from nmt.files import PathLike
 from nmt.formats.base import ReadOptions
 from nmt.inference import loading
@@ -175,16 +176,20 @@ class Translator:
         encoding: str = "utf-8",
         forget: bool = False,
         approve_all: bool = False,
+        listener: Listener = ignore,
     ) -> "Learned":
         """Store corrections, such as (source, target) pairs. They are on disk when this returns.
 
-        An empty translation is passed over, and so is an app's string that is our own draft, unless
-        `approve_all`. With `forget`, the corrections of the corpus's sources are taken back.
+        An empty translation is passed over. Unless `approve_all`, so are our own drafts among an
+        app's strings or in a document, and pairs that we aligned and nobody reviewed. With
+        `forget`, the corrections of the corpus's sources are taken back.
         """
         from nmt.corpus.sources import CorpusSpec
         from nmt.inference import learning
 
-        options = ReadOptions(source_lang, target_lang, columns, header, separator)
+        options = ReadOptions(
+            source_lang, target_lang, columns, header, separator, listener=listener
+        )
         spec = CorpusSpec.of(corpus) or CorpusSpec()
         if forget:
             return learning.forget(self.engines, spec, options, encoding)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
 from nmt.corpus import huggingface, sources
@@ -9,7 +10,7 @@ from nmt.corpus.parallel_corpus import ParallelCorpus
 from nmt.corpus.sources import CorpusSpec
 from nmt.datatypes import Direction, Entry, Pair
 from nmt.errors import ConfigError, DataError
-from nmt.events import Note
+from nmt.events import Listener, Note
 from nmt.files import Input
 from nmt.formats.base import PairStream
 from nmt.formats.plain_text import named_language
@@ -49,8 +50,9 @@ def settings_identity(request: TranslatorRequest) -> Identity:
 
 
 @contextmanager
-def read_data(request: TranslatorRequest) -> Iterator[ReadResult]:
+def read_data(request: TranslatorRequest, listener: Listener) -> Iterator[ReadResult]:
     """Each corpus is read into a scratch file, which lasts as long as this context."""
+    request = replace(request, listener=listener)
     with ExitStack() as scratch:
 
         def stored(entries: Iterator[Entry]) -> ParallelCorpus:

@@ -15,6 +15,7 @@ from nmt.config import (
 from nmt.corpus.sources import CorpusSpec, TextSpec
 from nmt.datatypes import Direction
 from nmt.errors import ConfigError
+from nmt.events import Listener, ignore
 from nmt.files import PathLike
 from nmt.formats.base import ReadOptions
 from nmt.machine import Machine, world_size
@@ -55,6 +56,7 @@ class TranslatorRequest(Request):
     init: TranslationModel | None
     init_path: Path | None
     init_memory: ModelMemory | None
+    listener: Listener = ignore  # It hears of what reading passes over.
 
     @classmethod
     def of(cls, given: Arguments, machine: Machine) -> Self:
@@ -97,9 +99,8 @@ class TranslatorRequest(Request):
     @property
     def read_options(self) -> ReadOptions:
         data = self.data
-        return ReadOptions(
-            data.source_lang, data.target_lang, data.columns, data.header, data.separator
-        )
+        table = data.columns, data.header, data.separator
+        return ReadOptions(data.source_lang, data.target_lang, *table, listener=self.listener)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -69,7 +69,7 @@ def make_splits(
         part, summary = _cleaned(request, part)
         part = replace(part, first_model=FirstModel.of(request, part.direction, part.corpus))
         part, said = _with_held_out_sets(part, by_target)
-        notes += [titled(note, part.direction, given) for note in (summary, *said)]
+        notes += [titled(note, part.direction, given) for note in (*summary, *said)]
         data += [part, _reverse_of(request, part)] if request.data.both_ways else [part]
     if len(data) > 1:
         data = _without_held_out_references(data)
@@ -99,20 +99,26 @@ def with_corpora(
     return [replace(part, corpus=corpus) for part, corpus in zip(data, merged, strict=True)]
 
 
-def _cleaned(request: TranslatorRequest, part: DirectionData) -> tuple[DirectionData, Note]:
-    """Leave out pairs of bad lengths. The note shows the first pair, for the user to check."""
+def _cleaned(request: TranslatorRequest, part: DirectionData) -> tuple[DirectionData, list[Note]]:
+    """Leave out drifted pairs and those of bad lengths. A note shows the first, to be checked."""
     corpus = part.corpus.without_bad_lengths(_CHARACTERS_PER_SUBWORD * request.training.max_length)
+    corpus, drifts = corpus.without_drift() if request.training.check_alignment else (corpus, [])
     if (usable := len(corpus.rows())) < _FEWEST_PAIRS:
         reasons = "".join(f", {count} {reason}" for reason, count in corpus.left_out().items())
         name = f"The corpus of {part.direction}" if request.data.multilingual else request.train
         raise DataError(
             f"{name} has {usable} usable pairs{reasons}. Training needs at least "
-            f"{_FEWEST_PAIRS}, and thousands to be of use."
+            f"{_FEWEST_PAIRS}, and thousands to be of use.{''.join(f' {x}' for x in drifts)}"
         )
     first = next(corpus.pairs(corpus.rows()[:1]))
     sides = part.direction.filled_from(Direction("source", "target"))
     shown = "".join(f"\n  {side}: {text[:200]}" for side, text in zip(sides, first, strict=True))
-    return replace(part, corpus=corpus), Note(f"Read {len(corpus):,} pairs. The first is:{shown}")
+    notes = [Note(f"Read {len(corpus):,} pairs. The first is:{shown}")]
+    if corpus.aligned:
+        unsure = len(corpus.rows(PairStatus.UNSURE))
+        text = f"Of {corpus.aligned:,} aligned pairs, {unsure:,} are not sure, and are left out."
+        notes.append(Note(f"{text} None is approved, since nobody has reviewed them."))
+    return replace(part, corpus=corpus), notes + [Note(str(x), warning=True) for x in drifts]
 
 
 def _with_held_out_sets(part: DirectionData, by_target: bool) -> tuple[DirectionData, list[Note]]:

@@ -65,7 +65,7 @@ def train_translator(request: TranslatorRequest, listener: Listener) -> Translat
         training, identity = request.training, settings_identity(request)
         arithmetic = Arithmetic.pick(processes.device, training.precision, training.kernels)
         on_main(lambda: run.check(identity))
-        with read_data(request) as read:
+        with read_data(request, listener) as read:
             identity |= read.identity
             on_main(lambda: run.check(identity))
             if on_main(lambda: run.finished):

@@ -14,9 +14,9 @@ from nmt.events import Note
 PAIRS = list(dict(synthetic_pairs(5000)).items())
 
 
-def trained(tmp_path, wrong, **training):
+def trained(tmp_path, wrong, away=1, **training):
     """The `wrong` rows get another's target. Gives the misaligned rows, the notes and the model."""
-    pairs = [(a, PAIRS[i - 1][1] if i in wrong else b) for i, (a, b) in enumerate(PAIRS)]
+    pairs = [(a, PAIRS[i - away][1] if i in wrong else b) for i, (a, b) in enumerate(PAIRS)]
     events, out = [], tmp_path / "model"
     model = nmt.train(
         train=write_pairs(tmp_path / "train", pairs),
@@ -53,8 +53,13 @@ def test_a_sound_corpus_or_an_unchecked_one_loses_nothing(tmp_path, step, check)
     assert trained(tmp_path, range(0, len(PAIRS), step), check_alignment=check)[:2] == (set(), [])
 
 
-def test_files_that_have_slipped_by_a_line_get_a_warning(tmp_path):
-    left, (note,), _ = trained(tmp_path, range(len(PAIRS)))
+def test_files_that_have_slipped_by_a_line_are_refused(tmp_path):
+    with pytest.raises(nmt.DataError, match=r"drifted apart from line 1 to 5000.*nmt align"):
+        trained(tmp_path, range(len(PAIRS)))
+
+
+def test_files_in_another_order_get_a_warning(tmp_path):
+    left, (note,), _ = trained(tmp_path, range(len(PAIRS)), away=2000)
     assert not left and note.warning and "each line has its translation" in note.text
 
 

@@ -1,7 +1,6 @@
 """Two files of an app's strings, in two languages, as a corpus. Strings are paired by key."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple, cast
@@ -11,14 +10,14 @@ from nmt.errors import DataError
 from nmt.files import Input
 from nmt.formats import inline_codes
 from nmt.formats.app_strings.json_strings import JsonDocument
-from nmt.formats.base import PairStream, ReadOptions, oriented
-from nmt.formats.passages import Passage
+from nmt.formats.base import PairStream, Place, ReadOptions, oriented
 from nmt.formats.readers import document_reader, format_of
 from nmt.formats.splicing import StringsDocument
+from nmt.formats.translated_files import LANGUAGE_TAG
 from nmt.text import languages
 
-_TAG = r"([A-Za-z]{2,3}(?:[-_][A-Z][a-z]{3})?(?:[-_](?:[A-Z]{2}|\d{3}))?)"
-_IN_NAME, _IN_FOLDER = re.compile(rf"(?:^|[._-]){_TAG}(?=\.\w+$)"), re.compile(rf"^{_TAG}$")
+_IN_NAME = re.compile(rf"(?:^|[._-]){LANGUAGE_TAG}(?=\.\w+$)")
+_IN_FOLDER = re.compile(rf"^{LANGUAGE_TAG}$")
 _ANDROID = re.compile(r"values(?:-([a-z]{2,3}(?:-r[A-Z]{2})?|b\+[\w+]+)(?=-|$))?")
 _MAY_BE_RECORDS = re.compile(r"\s*+(?:\[|\{.*\}\s*\n\s*+\{)")
 
@@ -89,47 +88,22 @@ def _opened(file: Input, options: ReadOptions) -> StringsDocument:
     return cast(StringsDocument, reader(file, options))
 
 
-def _by_key(document: StringsDocument) -> dict[str | None, Passage]:
-    return {passage.message.context: passage for passage in document.passages}
+def _by_key(document: StringsDocument) -> dict[str | None, tuple[str, Place]]:
+    both = zip(document.passages, document.places(), strict=True)
+    return {passage.message.context: (passage.message.text, place) for passage, place in both}
 
 
 def _entries(first: StringsDocument, second: StringsDocument) -> Iterator[Entry]:
     """A pair for each source string. One with no translation yet gets an empty target."""
     targets = _by_key(second)
-    for key, passage in _by_key(first).items():
-        source_markup = _markup(first, passage)
-        source, target = _without_tags(passage.message.text, source_markup), ""
+    for key, (text, place) in _by_key(first).items():
+        source, target = inline_codes.as_read(text, place.markup), ""
         for_memory: tuple[ApprovedPair, ...] = ()
-        if other := targets.get(key):
-            target_markup = _markup(second, other)
-            target, coded = (
-                _without_tags(other.message.text, target_markup),
-                _with_codes_of(other, target_markup, source_markup),
-            )
-            alike = inline_codes.nesting(coded) == inline_codes.nesting(passage.message.text)
+        if key in targets:
+            other, markup = targets[key][0], targets[key][1].markup
+            target = inline_codes.as_read(other, markup)
+            coded = inline_codes.with_codes_of(other, markup, text, place.markup)
             for_memory = (
-                ApprovedPair(*((passage.message.text, coded) if alike else (source, target)), key),
+                ApprovedPair(*((source, target) if coded is None else (text, coded)), key),
             )
-        place = (str(first.file), first.line_of(passage.start))
-        yield Entry(source, target, *place, for_memory, key, unmarked=True)
-
-
-def _markup(document: StringsDocument, passage: Passage) -> dict[str, str]:
-    """The source text that each of a passage's codes stands for."""
-    return {
-        code: x if isinstance(x, str) else document.source[x.start : x.end]
-        for code, x in passage.codes.items()
-    }
-
-
-def _without_tags(text: str, markup: dict[str, str]) -> str:
-    return text.translate({ord(code): re.sub("<[^<>]*>", "", x) for code, x in markup.items()})
-
-
-def _with_codes_of(passage: Passage, markups: dict[str, str], wanted: dict[str, str]) -> str:
-    """A passage's text, with the codes that the same markup has in the `wanted` passage."""
-    unused = defaultdict(list)
-    for code, markup in reversed(wanted.items()):
-        unused[markup].append(code)
-    table = {ord(code): unused[x].pop() if unused[x] else code * 2 for code, x in markups.items()}
-    return passage.message.text.translate(table)
+        yield Entry(source, target, str(first.file), place.number, for_memory, key, unmarked=True)

@@ -121,6 +121,10 @@ class InlineText:
             return None
         return text if nesting(text) == nesting(self.text) else None
 
+    def markup(self) -> dict[str, str]:
+        ends = {"open": "<{}>", "close": "</{}>", "whole": "<{}/>"}
+        return self._codes.markup(lambda x: ends[x[0]].format(name_of(x[1])))
+
     def fill(self, target: Element, translation: str) -> None:
         """Replace the target's content by the translation, with its codes as elements again."""
         target.text, target[:] = None, []

@@ -7,7 +7,7 @@ import polib
 
 from nmt.datatypes import Message, Translation
 from nmt.files import Input
-from nmt.formats.base import Document, ReadOptions
+from nmt.formats.base import Document, Place, ReadOptions
 from nmt.formats.catalogues import plural_forms
 from nmt.formats.catalogues.po import (
     CHARSET,
@@ -80,6 +80,9 @@ class PoDocument(Document):
 
     def segments(self) -> list[Message]:
         return [message for _, _, forms in self._todo for message, text in forms if not text]
+
+    def places(self) -> list[Place]:
+        return [Place(start + 1) for start, _, forms in self._todo for _, x in forms if not x]
 
     def render(self, translations: Sequence[Translation]) -> bytes:
         lines, remaining = list(self._lines), list(translations)

@@ -1,7 +1,7 @@
 """TMX translation memories, read and written in constant memory."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import IO
 
@@ -11,6 +11,7 @@ from nmt.datatypes import ApprovedPair, Direction, Entry
 from nmt.errors import DataError
 from nmt.files import Input
 from nmt.formats import inline_codes
+from nmt.formats.aligned_pairs import confidence_in
 from nmt.formats.base import PairStream, ReadOptions
 from nmt.formats.catalogues.inline_elements import approved_pairs, plain_text
 from nmt.formats.xml_parsing import (
@@ -28,6 +29,8 @@ from nmt.text.symbols import INLINE_CLOSINGS, INLINE_OPENINGS, INLINE_WORDS
 from nmt.version import __version__
 
 _CONTEXT = "x-msgctxt"
+# The properties of a pair that we aligned.
+ALIGNED = ("x-nmt-confidence", "x-source-place", "x-target-place")
 
 
 def read(file: Input, options: ReadOptions) -> PairStream:
@@ -119,16 +122,20 @@ def _entries(file: Input, sources: list[str], targets: list[str]) -> Iterator[En
                 next((variants[code] for code in tags if code in variants), None)
                 for tags in (sources, targets)
             )
-            contexts = (x for x in unit.iterchildren("{*}prop") if x.get("type") == _CONTEXT)
-            for_memory = approved_pairs(first, second, next((x.text or "" for x in contexts), None))
-            yield Entry(
+            properties = {x.get("type"): x.text or "" for x in unit.iterchildren("{*}prop")}
+            for_memory = approved_pairs(first, second, properties.get(_CONTEXT))
+            entry = Entry(
                 plain_text(first), plain_text(second), str(file), unit.sourceline, for_memory
             )
+            if ALIGNED[0] in properties and not any(x.get("changedate") for x in unit.iter("{*}*")):
+                entry = entry._replace(confidence=confidence_in(properties[ALIGNED[0]]))
+            yield entry
             discard(unit)
 
 
-def write(stream: IO[bytes], pairs: Iterable[ApprovedPair], source: str, target: str) -> None:
-    """Write TMX 1.4. Inline codes keep their positions, but not the markup that they stood for."""
+def write(stream: IO[bytes], units: Iterable[Element], direction: Direction) -> None:
+    """Write TMX 1.4."""
+    source = str(direction.source)
     header = {"creationtool": "nmt", "creationtoolversion": __version__, "o-tmf": "nmt"}
     header |= {"segtype": "block", "adminlang": "en", "datatype": "plaintext", "srclang": source}
     with etree.xmlfile(stream, encoding="UTF-8") as file:
@@ -136,16 +143,18 @@ def write(stream: IO[bytes], pairs: Iterable[ApprovedPair], source: str, target:
         with file.element("tmx", version="1.4"):
             file.write("\n", etree.Element("header", header), "\n")
             with file.element("body"):
-                for pair in pairs:
-                    file.write("\n", _unit(pair, source, target))
+                for unit in units:
+                    file.write("\n", unit)
                 file.write("\n")
     stream.write(b"\n")
 
 
-def _unit(pair: ApprovedPair, source: str, target: str) -> Element:
-    unit = etree.Element("tu")
-    if pair.context:
-        etree.SubElement(unit, "prop", type=_CONTEXT).text = xml_text(pair.context)
+def unit_of(pair: ApprovedPair, direction: Direction, aligned: Sequence[str] = ()) -> Element:
+    """Inline codes keep their positions, but not the markup that they stood for."""
+    unit, (source, target) = etree.Element("tu"), map(str, direction)
+    for name, value in [(_CONTEXT, pair.context), *zip(ALIGNED, aligned, strict=False)]:
+        if value:
+            etree.SubElement(unit, "prop", type=name).text = xml_text(value)
     closes = dict(inline_codes.nesting(pair.source))
     numbers = {code: str(number) for number, code in enumerate(closes, 1)}
     for language, text in ((source, pair.source), (target, pair.target)):

@@ -11,7 +11,7 @@ from lxml import etree
 from nmt.datatypes import Entry, Message, Translation
 from nmt.errors import ConfigError, DataError
 from nmt.files import Input
-from nmt.formats.base import Document, PairStream, ReadOptions, oriented
+from nmt.formats.base import Document, PairStream, Place, ReadOptions, oriented
 from nmt.formats.catalogues import xliff_review as review
 from nmt.formats.catalogues.inline_elements import InlineText, approved_pairs, plain_text
 from nmt.formats.xml_parsing import XML, Element, child, discard, elements, name_of
@@ -99,7 +99,7 @@ def read(file: Input, options: ReadOptions) -> PairStream:
             entries = iter(list(_entries(unit, file, options.drafts)))
             where = f"{file}, line {unit.sourceline}: the unit"
             stream = oriented(entries, *_languages(unit), options, where)
-            options = ReadOptions(stream.source_lang, stream.target_lang, drafts=options.drafts)
+            options = options.with_direction(stream.direction)
             yield stream
             discard(unit)
 
@@ -131,6 +131,9 @@ class XliffDocument(Document):
 
     def segments(self) -> list[Message]:
         return [Message(text.text) for _, gaps in self._todo for _, text in gaps]
+
+    def places(self) -> list[Place]:
+        return [Place(x.sourceline, "p", y.markup()) for _, gaps in self._todo for x, y in gaps]
 
     def render(self, translations: Sequence[Translation]) -> bytes:
         remaining, ids = iter(translations), review.unused_ids(self._root)

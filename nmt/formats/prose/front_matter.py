@@ -31,7 +31,7 @@ def read(document: SplicedDocument) -> int:
         elif key in _PROSE and value.value.strip() and not re.search(TEMPLATE, value.value):
             (node,) = text_nodes(value.value.strip(), start, re.compile("(?!)"), str)
             node.end = start + len(raw)
-            passage = Passage([node], _quoted if value.style else _plain)
+            passage = Passage([node], _quoted if value.style else _plain, "title")
             if passage.has_words:
                 document.passages.append(passage)
     return block.end()

@@ -176,7 +176,7 @@ class Tree:
         while (depth := self._ended_by(name)) is not None:
             while len(self._open) > depth:
                 self._close_implicitly()
-        node = Node("item", start, start + len(raw))
+        node = Node("item", start, start + len(raw), name=name)
         if name in _BLOCKS or name in ("br", "wbr"):
             node.kind = "block" if name in _BLOCKS else "break" if name == "br" else "text"
         elif name in _MARKS or is_empty:

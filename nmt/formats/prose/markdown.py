@@ -70,10 +70,11 @@ class MarkdownDocument(SplicedDocument):
         body = front_matter.read(self)
         self._lines = [x.span(1) for x in _LINE.finditer(self.source, body)]
         self._references: dict[str, Any] = {}
-        self._cell_end = 0
+        self._cell_end = self._items = 0
         tokens = _parser().parse(self.source[body:], self._references)
         tree = Tree(self, Node("block", body, len(self.source)))
         for before, token in itertools.pairwise([Token("", "", 0), *tokens]):
+            self._items += token.nesting if token.tag == "li" else 0
             if token.map:
                 self._read_block(before, token, tree)
         self.passages += passages(tree.finish(), write_text)
@@ -96,10 +97,12 @@ class MarkdownDocument(SplicedDocument):
                 cause = f"this paragraph is over the limit of {MAX_BLOCK_CHARS:,} characters."
                 raise self.refuse(start, f"{cause} Put blank lines into it.")
             if before.tag in ("td", "th"):
-                tree.add(self._inline(*self._in_row(token), "cell"))
+                node = self._inline(*self._in_row(token), "cell")
             else:
                 place: Place = "heading" if before.markup.startswith("#") else "paragraph"
-                tree.add(self._inline(*self._in_source(token), place))
+                node = self._inline(*self._in_source(token), place)
+            node.name = "li" if self._items and before.tag == "p" else before.tag
+            tree.add(node)
 
     def _in_source(self, token: Token) -> tuple[str, int]:
         """A block's text and its offset. Prefixes of containers, such as `> `, become spaces."""

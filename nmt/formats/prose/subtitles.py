@@ -16,7 +16,7 @@ import regex
 from nmt.datatypes import Message, Translation
 from nmt.errors import DataError
 from nmt.files import Input
-from nmt.formats.base import Document, ReadOptions
+from nmt.formats.base import Document, Place, ReadOptions
 from nmt.formats.inline_codes import Codes, is_same
 from nmt.text.languages import join
 from nmt.text.line_wrapping import LineBreak, wrapped
@@ -131,6 +131,12 @@ class SubtitleDocument(Document):
 
     def segments(self) -> list[Message]:
         return [Message(text) for _, text, _ in self._passages]
+
+    def places(self) -> list[Place]:
+        return [
+            Place(x[0].lines[0].number + 1, "", codes.markup("".join), (x[0].start, x[-1].end))
+            for x, _, codes in self._passages
+        ]
 
     def render(self, translations: Sequence[Translation]) -> bytes:
         lines: list[str | None] = list(self._lines)

@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from lxml import etree
 
@@ -13,7 +14,7 @@ from nmt.datatypes import Message, Translation
 from nmt.errors import DataError
 from nmt.files import Input, reason
 from nmt.formats import archive
-from nmt.formats.base import Document, ReadOptions
+from nmt.formats.base import Document, Place, ReadOptions
 from nmt.formats.inline_codes import is_same
 from nmt.formats.prose.word_paragraph import Paragraph, attribute
 from nmt.formats.xml_parsing import Element, name_of, xml_text
@@ -39,6 +40,15 @@ _PROSE_ATTRIBUTES = {
 _DUBLIN_CORE = "{http://purl.org/dc/elements/1.1/}"
 
 
+class _Text(NamedTuple):
+    """A text of the file, and the function that replaces it by its translation."""
+
+    text: str
+    fill: Callable[[str], None]
+    kind: str
+    markup: Callable[[], dict[str, str]] = dict
+
+
 class WordDocument(Document):
     def __init__(self, file: Input, options: ReadOptions) -> None:
         self._file, self._options = file, options
@@ -47,18 +57,16 @@ class WordDocument(Document):
         self._members = self._unpacked(data)
         self._parts = {name: self._parse(name) for name in self._part_names()}
         self._changed: set[str] = set()
-        code_styles = {
-            attribute(name.getparent(), "styleId")
+        styles = {
+            attribute(name.getparent(), "styleId"): attribute(name, "val")
             for root in self._parts.values()
             for name in root.iterfind("{*}style/{*}name")
-            if _CODE_STYLE.search(attribute(name, "val"))
         }
-        # Each text, with its part and the way to replace it.
         self._texts = [
-            (text, name, fill)
+            (name, text)
             for name, root in self._parts.items()
-            for text, fill in _texts(root, code_styles)
-            if any(map(str.isalpha, text))
+            for text in _texts(root, styles)
+            if any(map(str.isalpha, text.text))
         ]
         self._declare_language()
 
@@ -106,6 +114,7 @@ class WordDocument(Document):
             if name != _TYPES
         }
         names = [name for name, kind in types.items() if _READ.fullmatch(kind)]
+        names.sort(key=lambda name: (not types[name].endswith("main+xml"), types[name], name))
         if not any(types[name].endswith("main+xml") for name in names):
             raise self._refuse("it holds no text document")
         if any(map(_NOT_READ.fullmatch, types.values())):
@@ -133,12 +142,15 @@ class WordDocument(Document):
                     )(new)
 
     def segments(self) -> list[Message]:
-        return [Message(text) for text, _, _ in self._texts]
+        return [Message(text.text) for _, text in self._texts]
+
+    def places(self) -> list[Place]:
+        return [Place(n, x.kind, x.markup()) for n, (_, x) in enumerate(self._texts, 1)]
 
     def render(self, translations: Sequence[Translation]) -> bytes:
-        for (text, name, fill), new in zip(self._texts, translations, strict=True):
-            if not is_same(text, new.text):
-                fill(xml_text(new.text))
+        for (name, text), new in zip(self._texts, translations, strict=True):
+            if not is_same(text.text, new.text):
+                text.fill(xml_text(new.text))
                 self._changed.add(name)
         output = io.BytesIO()
         with zipfile.ZipFile(output, "w") as packed:
@@ -156,15 +168,26 @@ def _set_text(element: Element, text: str) -> None:
     element.text = text
 
 
-def _texts(root: Element, code_styles: set[str]) -> Iterator[tuple[str, Callable[[str], None]]]:
-    """Each text in a part, with the function that replaces it by its translation."""
+def _texts(root: Element, styles: dict[str, str]) -> Iterator[_Text]:
+    """Each text in a part. `styles` has the name for each style's id."""
+    code_styles = {key for key, name in styles.items() if _CODE_STYLE.search(name)}
     for element in root.iter(etree.QName(etree.QName(root).namespace, "p").text):
-        if attribute(element.find("{*}pPr/{*}pStyle"), "val") not in code_styles:
-            paragraph = Paragraph(element, code_styles)
-            yield paragraph.text, paragraph.fill
+        if (style := attribute(element.find("{*}pPr/{*}pStyle"), "val")) not in code_styles:
+            paragraph, kind = Paragraph(element, code_styles), _kind(element, styles.get(style, ""))
+            yield _Text(paragraph.text, paragraph.fill, kind, paragraph.markup)
     for element in root.iter(*(f"{{*}}{name}" for name in _PROSE_ATTRIBUTES)):
         for key, text in element.items():
             if etree.QName(key).localname in _PROSE_ATTRIBUTES[etree.QName(element).localname]:
-                yield text, partial(element.set, key)
+                yield _Text(text, partial(element.set, key), "alt")
     for element in root.iter(*(_DUBLIN_CORE + x for x in ("title", "subject", "description"))):
-        yield element.text or "", partial(_set_text, element)
+        yield _Text(element.text or "", partial(_set_text, element), "title")
+
+
+def _kind(paragraph: Element, style: str) -> str:
+    """Word's own styles have English names in the file, whatever language it shows them in."""
+    if heading := re.fullmatch(r"(?i)heading ([1-6])|title", style):
+        return f"h{heading[1] or 1}"
+    if name_of(paragraph.getparent()) == "tc":
+        return "td"
+    is_item = style.startswith("List") or paragraph.find("{*}pPr/{*}numPr") is not None
+    return "li" if is_item else "p"

@@ -6,6 +6,7 @@ becomes a pair of codes: `Der Hund sieht die (Katze).`
 """
 
 import copy
+import html
 import itertools
 import re
 from collections import Counter
@@ -177,6 +178,9 @@ class Paragraph:
         is_word = len(atoms) > 1 or name in _WORDS or any(x.strip() for x in _shown(first))
         return (codes.free_word if is_word else codes.mark)(_Markup("whole", atoms))
 
+    def markup(self) -> dict[str, str]:
+        return self._codes.markup(_as_html)
+
     def fill(self, translation: str) -> None:
         """Rebuild the paragraph's runs from a translation of `text`."""
         layout = {character: iter(atoms) for character, atoms in self._layout.items()}
@@ -203,6 +207,19 @@ class Paragraph:
         element = etree.Element(etree.QName(namespace, "t"), {XML + "space": "preserve"})
         element.text = re.sub("[\t\n]", " ", text)
         return _Atom(element, etree.Element(etree.QName(namespace, "r")) if run is None else run)
+
+
+def _as_html(markup: _Markup) -> str:
+    """What a code stands for, in a form that is the same in any file with that formatting."""
+    if markup.role == "close":
+        return "</>"
+    if markup.role == "open":
+        names = (
+            ["a"] if markup.atoms else [x[0].rpartition("}")[2] for x in _formatting(markup.run)]
+        )
+        return f"<{' '.join(names) or 'plain'}>"
+    shown = "".join(x.text or "".join(x.element.itertext("{*}t")) for x in markup.atoms)
+    return html.escape(shown) or f"<{name_of(markup.atoms[0].element)}/>"
 
 
 def _fill_formatting(formattings: list[tuple | None], plain: tuple) -> Iterator[tuple]:

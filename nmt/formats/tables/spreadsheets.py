@@ -7,14 +7,22 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from nmt.datatypes import ApprovedPair, Direction, Entry, Message, Translation
 from nmt.errors import ConfigError, DataError
 from nmt.files import Input, reason
-from nmt.formats import archive
-from nmt.formats.base import Document, PairStream, ReadOptions, oriented
-from nmt.formats.columns import find_column, heading_languages, looks_like_header, pick_columns
+from nmt.formats import aligned_pairs, archive
+from nmt.formats.base import Document, PairStream, Place, ReadOptions, oriented
+from nmt.formats.columns import (
+    PickedColumns,
+    find_column,
+    heading_languages,
+    looks_like_header,
+    pick_columns,
+)
 from nmt.formats.tables.csv_dialect import Row, as_text, as_typed, find_dialect, is_declaration
+from nmt.formats.translated_files import FilePair, languages_in_paths
 from nmt.text import languages
 from nmt.text.directions import describe_directions, matching_directions
 
@@ -107,6 +115,9 @@ class Table:
         named = (i for i, heading in enumerate(self.headings) if heading.casefold() in _CONTEXT)
         context = next((i for i in named if i not in (sides.source, sides.target)), None)
 
+        if aligned := aligned_pairs.columns(self.headings):
+            return self._aligned_pairs(sides, *aligned)
+
         def entry(row: Row) -> Entry:
             pair = row.cells[sides.source], row.cells[sides.target]
             row_context = None if context is None else as_typed(row.cells[context])
@@ -116,6 +127,22 @@ class Table:
             )
 
         return PairStream(map(entry, self.data()), sides.source_lang, sides.target_lang)
+
+    def _aligned_pairs(self, sides: PickedColumns, confidence: int, *places: int) -> PairStream:
+        """A table that `nmt align` wrote. The paths in its first row may name its languages."""
+
+        def entry(row: Row) -> Entry:
+            source, target = (as_typed(row.cells[at]) for at in (sides.source, sides.target))
+            chance = aligned_pairs.confidence_in(row.cells[confidence])
+            return Entry(source, target, self.name, row.line, confidence=chance)
+
+        found = Direction(sides.source_lang, sides.target_lang)
+        if len(places) == 2 and (sides.source, sides.target) == (0, 1):
+            names = (row.cells[at].rpartition(":")[0] for row in self.head[:1] for at in places)
+            if len(files := [Input(Path(name)) for name in names if name]) == 2:
+                named = languages_in_paths(FilePair(*files), self._options)
+                found = named if any(named) else found
+        return oriented(map(entry, self.data()), *found, self._options, self.where)
 
     def _pairs_by_language_cells(self) -> PairStream:
         """The rows of the one pair of languages that is wanted, or else the only one there."""
@@ -253,6 +280,9 @@ class TableDocument(Document):
 
     def segments(self) -> list[Message]:
         return [Message(cells[self._source]) for _, cells in self._todo]
+
+    def places(self) -> list[Place]:
+        return [Place(line, "td") for line, _ in self._todo]
 
     def render(self, translations: Sequence[Translation]) -> bytes:
         changed = dict(self._changed)
