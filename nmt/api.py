@@ -13,8 +13,8 @@ from nmt.files import PathLike
 from nmt.formats.base import ReadOptions
 from nmt.inference.decode_options import DecodeOptions
 from nmt.inference.engine import Terms
-from nmt.inference.file_content import FileOptions
-from nmt.inference.file_paths import translate_path
+from nmt.inference.files.content import FileOptions
+from nmt.inference.files.job import Outputs, translate_path
 from nmt.inference.language_model import LanguageModel
 from nmt.inference.translator import Translator
 from nmt.machine import Machine, needing_packages
@@ -106,6 +106,8 @@ def translate_file(
     nbest: int | None = None,
     json_lines: bool = False,
     alignments: bool = False,
+    review: PathLike | None = None,
+    overwrite: bool = False,
     glossary: Terms = None,
     as_is: bool | None = None,
     memory: bool = True,
@@ -123,6 +125,8 @@ def translate_file(
 
     The input's ending, or else `format`, gives its format. The output is UTF-8, and a file appears
     whole or not at all. With `summary`, the listener is finally told how much is left to check.
+    In a folder, and in a file of app strings, PO or XLIFF, what a person has written stays, unless
+    `overwrite`. `review` names a file for each passage with its origin and confidence.
     """
     if alignments and not json_lines:
         raise ConfigError("--alignments adds to the lines of --json. Give that too.")
@@ -134,7 +138,8 @@ def translate_file(
         list_alternatives=nbest is not None,
         json_lines=json_lines,
     )
-    counts = translate_path(translator, input, output, options, glossary, listener)
+    outputs = Outputs(output, review, overwrite)
+    counts = translate_path(translator, input, outputs, options, glossary, listener)
     if summary:
         listener(Note(str(counts)))
 

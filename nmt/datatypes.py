@@ -67,7 +67,8 @@ class Entry(NamedTuple):
     every form of a plural, say, or nothing for an unfinished translation. It is `unmarked` if it
     comes from a kind of file that we fill with drafts, and that cannot say who wrote a translation.
     It has a `confidence` if we aligned it and nobody has reviewed it, and is `by_line` if only its
-    line's number made it a pair. One that `is_draft` is known to be our own translation.
+    line's number made it a pair. One that `is_draft` is our own translation, which nobody changed:
+    it has no `target`, and only `for_memory` has the text.
     """
 
     source: str
@@ -88,7 +89,7 @@ class Entry(NamedTuple):
     @property
     def approved(self) -> tuple[ApprovedPair, ...]:
         """The pairs that the memory should store for this entry."""
-        if self.confidence is not None:
+        if self.confidence is not None or self.is_draft:
             return ()
         if self.for_memory is None:
             return (ApprovedPair(self.source, self.target, self.context),)

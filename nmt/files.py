@@ -112,6 +112,10 @@ class Input:
             "utf-8-sig" if self.head().startswith(tuple(_BYTE_ORDER_MARKS)) else "utf-8"
         )
 
+    def with_text(self, text: str) -> "Input":
+        """This file with other content. Under this name of UTF-8, no declaration overrules it."""
+        return replace(self, content=self.encoded(text), encoding="utf_8")
+
     def with_declared_encoding(self, encoding: bytes) -> "Input":
         """This file in the encoding that it declares in ASCII, unless the user named another."""
         name = encoding.decode("ascii", "replace")

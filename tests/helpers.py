@@ -26,7 +26,7 @@ from nmt.files import Input
 from nmt.formats.base import ReadOptions
 from nmt.formats.inline_codes import split
 from nmt.formats.readers import document_reader
-from nmt.inference import file_content
+from nmt.inference.files import content as file_content
 from nmt.inference.runtime import build_pipeline
 from nmt.memory import storage
 from nmt.models.seq2seq import Seq2Seq

@@ -48,6 +48,7 @@ def run(
     from nmt.formats.base import ReadOptions
     from nmt.inference import replay as replaying
     from nmt.inference.decode_options import DecodeOptions
+    from nmt.inference.diagnostics import worse_than_copying
     from nmt.inference.evaluation import refuse_overlong
     from nmt.text.directions import require_directions
 
@@ -79,7 +80,8 @@ def run(
             scores = replaying.evaluate(engine, sources, [references], with_terms, tokenize)
         else:
             scores = engine.evaluate(sources, [references], with_terms, tokenize=tokenize)
-        warn(scores.note)
+        verdict = worse_than_copying(scores.as_dict())
+        warn(scores.note, verdict and f"{model} {verdict}")
         if json:
             show_json({"model": model, **scores.as_dict()})
         else:

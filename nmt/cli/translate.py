@@ -19,6 +19,9 @@ def register(commands: Commands) -> None:
         "input", default=None, **flag("a file or a folder", "standard input", "INPUT", nargs="?")
     )
     parser.add_argument("-o", "--output", **flag("a file or a folder", "standard output"))
+    review = "list each passage for a person to check, as .xlf, .tsv or .html"
+    parser.add_argument("--review", **flag(review, "none", "FILE"))
+    parser.add_argument("--overwrite", **switch("replace what a person wrote in the output too"))
     parser.add_argument("--format", **flag(", ".join(FORMATS), "by the file's ending", "NAME"))
     nbest = "list N translations of each line, with their scores"
     parser.add_argument("--nbest", **flag(nbest, "the best alone", "N", type=int))

@@ -1,6 +1,7 @@
 """Documents and their translations as a corpus. They are aligned when their pairs are read."""
 
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from nmt.formats import translated_files
 from nmt.formats.base import PairStream, ReadOptions, orientation
 from nmt.formats.folders import files_in
 from nmt.formats.translated_files import FilePair, Paired
+
+_ABOUT_A_PROJECT = re.compile(r"(?i)readme|licen[cs]e|copying|authors|changelog|requirements")
 
 
 def prose_in(folder: Path, options: ReadOptions, encoding: str) -> list[Input]:
@@ -72,7 +75,9 @@ def read_folder(
             f"{folder} holds no corpus: no PO, MO, TMX, XLIFF, table or zip, and no two files "
             "whose paths differ only in their language, as a.de.md and a.en.md do."
         )
-    name_those_alone(alone if pairs else [], options)
+    name_those_alone(
+        [x for x in alone if pairs or not _ABOUT_A_PROJECT.match(x.name.name)], options
+    )
     return read(pairs, options, required) if pairs else PairStream(iter(()), *options.direction)
 
 

@@ -104,15 +104,22 @@ def _of_prose(pairs: Sequence[FilePair], options: ReadOptions) -> Iterator[Opene
 
 
 def _of_archive(file: Input, options: ReadOptions) -> Iterator[Opener]:
-    """Inside an archive, text files go together if their names differ only in the language."""
+    """Inside an archive, files go together if their paths differ only in the language."""
 
     def stem(member: Input) -> str:
         name = (member.member or "").lower().removesuffix(".txt")
         paired = is_plain(member) and plain_text.file_language(member)
         return name[: len(name) - len(name.replace("/", ".").split(".")[-1])] if paired else name
 
-    members = sorted((m for m in archive.members(file) if m.suffix != ".xml"), key=stem)
-    if not members:
+    members = [member for member in archive.members(file) if member.suffix != ".xml"]
+    prose = [member for member in members if format_of(member) in PROSE]
+    unreadable = [member for member in members if member.suffix == ".pdf"]
+    others = sorted((x for x in members if x not in prose and x not in unreadable), key=stem)
+    if not others and not prose:
         raise DataError(f"{file} holds no corpus in a format that can be read.")
-    for _, group in itertools.groupby(members, stem):
+    for member in unreadable:
+        options.listener(Note(f"{member} is a PDF, and is passed over.", warning=True))
+    for _, group in itertools.groupby(others, stem):
         yield from _of_files(list(group), options)
+    if prose:
+        yield partial(documents.read_folder, file.path, prose, not others)

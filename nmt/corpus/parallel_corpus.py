@@ -281,6 +281,14 @@ class ParallelCorpus:
         found = np.isin(target_keys[rows], _keys(texts))
         return self.with_status(rows[found], PairStatus.SOURCE_HELD_OUT)
 
+    def without_pairs(self, pairs: Sequence[Pair]) -> Self:
+        """Leave out each training pair that is one of these, but for case and punctuation."""
+        wanted = {(sentence_key(normalize(a)), sentence_key(normalize(b))) for a, b in pairs}
+        rows = self.rows()
+        rows = rows[np.isin(self._source_keys[rows], _keys(source for source, _ in pairs))]
+        found = [(sentence_key(a), sentence_key(b)) in wanted for a, b in self.pairs(rows)]
+        return self.with_status(rows[np.array(found, bool)], PairStatus.SOURCE_HELD_OUT)
+
     def without_those_of(self, other: "ParallelCorpus") -> Self:
         """Also leave out what another corpus with the same text leaves out."""
         trained = self.statuses == PairStatus.TRAIN

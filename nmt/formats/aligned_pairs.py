@@ -1,29 +1,40 @@
-"""The files that `nmt align` writes: TSV or TMX, where each pair has its confidence and places.
+"""Recognises the pairs that `nmt align` wrote, by their confidence.
 
-The confidence also marks a pair as one that nobody has reviewed. Whoever has checked it replaces
-that number by anything else, or edits the unit in a translator's editor.
+That number also marks a pair as one that nobody has reviewed. Whoever has checked the pair clears
+it, or writes a yes in its place.
 """
 
-import re
+import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 
 from nmt.datatypes import AlignedPair
+from nmt.errors import DataError
 
-HEADINGS = AlignedPair._fields
-# Spreadsheets may save a number with a comma, or in per cent.
-_CONFIDENCE = re.compile(r"(\d{1,3}(?:[.,]\d*)?|[.,]\d+) ?(%?)")
+_HEADINGS = AlignedPair._fields
+# What people and spreadsheets write for a verdict.
+YES = {"x", "yes", "y", "ok", "true", "✓", "✔", "approved", "ja", "oui", "sí", "si", "wahr", "vrai"}
+NO = {"no", "n", "false", "-", "wrong", "nein", "non", "falsch", "faux"}
 
 
 def columns(headings: Sequence[str]) -> list[int] | None:
     """Where a table that we wrote has its confidence and places, as far as it still has them."""
     names = [heading.casefold().replace(" ", "_") for heading in headings]
-    if not {*HEADINGS[:3]} <= {*names} and not {*HEADINGS[2:]} <= {*names}:
+    if not {*_HEADINGS[:3]} <= {*names} and not {*_HEADINGS[2:]} <= {*names}:
         return None
-    return [names.index(name) for name in HEADINGS[2:] if name in names]
+    return [names.index(name) for name in _HEADINGS[2:] if name in names]
 
 
-def confidence_in(text: str) -> float | None:
-    """None if a reviewer has put something else in its place."""
-    if not (match := _CONFIDENCE.fullmatch(text.strip())):
-        return None
-    return float(match[1].replace(",", ".")) / (100 if match[2] else 1)
+def confidence_in(cell: str, file: object, line: int) -> float | None:
+    """None if a reviewer has approved the pair. A number may have a comma, or be in per cent."""
+    text = unicodedata.normalize("NFKC", cell).strip().casefold()
+    if not text or text in YES | NO:
+        return 0.0 if text in NO else None
+    with suppress(ValueError):
+        number = float(text.removesuffix("%").replace(",", ".")) / (100 if text[-1] == "%" else 1)
+        if 0 <= number <= 1:
+            return number
+    raise DataError(
+        f"{file}, line {line}: the confidence is {cell[:40]!r}. Leave our number there, or write "
+        "ok or no."
+    )

@@ -14,7 +14,7 @@ MAX_BYTES = 100 << 30
 # Text packs about fivefold. Far more, in an archive of some size, is not a corpus.
 MAX_RATIO, _SMALL = 200, 50 << 20
 
-_NOT_DATA = re.compile(r"[._].*|(readme|licen[cs]e|about|copying|citation)\b.*|.*\.(md|pdf|ids)")
+_NOT_DATA = re.compile(r"[._].*|(readme|licen[cs]e|copying|citation)\b.*|about(\.txt)?|.*\.ids")
 
 
 def check_limits(source: Path | io.BytesIO, name: str) -> list[zipfile.ZipInfo]:

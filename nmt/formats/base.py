@@ -1,10 +1,10 @@
 """What every format provides: a stream of pairs to train on, or a document to translate."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from nmt.datatypes import Direction, Entry, Message, Pair, Translation
 from nmt.errors import DataError
@@ -12,7 +12,15 @@ from nmt.events import Listener, ignore
 from nmt.files import Input
 from nmt.formats.inline_codes import nesting
 from nmt.text import languages
+from nmt.text.directions import describe_directions, matching_directions
 from nmt.text.format_strings import Syntax
+
+
+class Site(NamedTuple):
+    """A page's `anchors` that others link to. If its site `takes_ids`, `{#anchor}` sets one."""
+
+    anchors: frozenset[str] = frozenset()
+    takes_ids: bool = False
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,7 @@ class ReadOptions:
     separator: str | None = None
     drafts: bool = False
     multilingual: bool = False
+    site: Site = Site()
     listener: Listener = field(default=ignore, compare=False)
     read_documents: Callable[[Any, Direction], Iterator[Entry]] | None = None
 
@@ -99,6 +108,10 @@ class Document(ABC):
     def render(self, translations: Sequence[Translation]) -> bytes:
         """The whole file, given a translation for each of `segments`."""
 
+    def with_plural_forms(self) -> tuple[Input, set[str]] | None:
+        """The file with the forms that the target language needs, and the keys of the new ones."""
+        return None
+
     def warn(self, text: str) -> None:
         if text not in self.warnings:
             self.warnings += (text,)
@@ -111,6 +124,28 @@ class Document(ABC):
         elif f"{languages.tag(declared)}-".startswith(f"{target.lower()}-"):
             return None
         return target
+
+
+class Unit(NamedTuple):
+    """One string of a file, as far as changes to it count. With no translation, that is empty."""
+
+    source: str
+    translation: str
+
+
+class Updatable(Document):
+    """A document whose translation can be brought up to date string by string."""
+
+    @abstractmethod
+    def units(self) -> dict[str, Unit]:
+        """By their keys. A file in one language has the same text on both sides."""
+
+    @abstractmethod
+    def merged(self, source: Self, ours: Container[str]) -> Input:
+        """This translation, with the source's units in place of the missing ones and of `ours`."""
+
+    def leave_alone(self, keys: Container[str]) -> None:
+        """Take these units for translated, if the format cannot show that they are."""
 
 
 def is_valid_translation(message: Message, translation: str) -> bool:
@@ -135,6 +170,20 @@ def oriented(
     """Pairs that a file has from language `first` into `second`, reversed if the flags ask so."""
     direction, is_reversed = orientation(Direction(first, second), options, where)
     return PairStream(map(Entry.reversed, entries) if is_reversed else entries, *direction)
+
+
+def of_one_direction(
+    groups: Mapping[Direction, list[Entry]], options: ReadOptions, where: str
+) -> PairStream:
+    """The entries of the one pair of languages that is wanted, or else of the only one there."""
+    wanted, present = options.direction, list(groups)
+    found = matching_directions(wanted, present) or matching_directions(wanted.reversed(), present)
+    if len(found) != 1:
+        raise DataError(
+            f"{where} has {describe_directions(present)}. Choose one with --source-lang and "
+            "--target-lang."
+        )
+    return oriented(iter(groups[found[0]]), *found[0], options, where)
 
 
 def orientation(found: Direction, options: ReadOptions, where: str) -> tuple[Direction, bool]:

@@ -59,7 +59,7 @@ def heading_languages(
     ]
 
 
-def _heading_side(heading: str) -> int | None:
+def heading_side(heading: str) -> int | None:
     """0 for a heading such as `source text`, 1 for one such as `translation`, and else None."""
     words = set(_words(heading))
     rest = {w for w in words - _PLAIN_WORDS if w in _ID_WORDS or not languages.named_by(w)}
@@ -82,7 +82,7 @@ def looks_like_header(cells: Sequence[str], options: ReadOptions, word_list: boo
     wanted = [languages.tag(x) for x in (options.source_lang, options.target_lang) if x]
     codes = heading_languages(cells, options, not word_list)
     found = {languages.tag(code) for code in codes if code} | ({*wanted} & {*folded})
-    roles = {_heading_side(cell) for cell in cells} - {None}
+    roles = {heading_side(cell) for cell in cells} - {None}
     plain = {cell for cell in folded if cell in _PLAIN_WORDS | {"id", "key"}}
     return len(found - plain) + len(roles) + len(plain) >= 2
 
@@ -143,7 +143,7 @@ def pick_columns(
             raise ConfigError("--columns takes two different columns: the source, then the target.")
     else:
         picked = [_find_language(code, headings) if code else None for code in wanted]
-        roles = [_heading_side(heading) for heading in headings]
+        roles = [heading_side(heading) for heading in headings]
         for side in (0, 1):
             if picked[side] is None and roles.count(side) == 1 and roles.index(side) not in picked:
                 picked[side] = roles.index(side)

@@ -20,14 +20,15 @@ _HEADER_BYTES = 1 << 22  # A .mo file has its header after all of its sources.
 
 
 def files_in(folder: Path) -> list[Path]:
-    """All files below a folder, sorted. Hidden files and model folders are skipped."""
+    """All files below a folder, sorted. Hidden files, models and node_modules are skipped."""
 
     def refuse(error: OSError) -> None:
         raise DataError(f"{error.filename} cannot be read: {reason(error)}.")
 
     found = []
     for parent, folders, names in os.walk(folder, onerror=refuse):
-        visible = (x for x in folders if x[0] != "." and not Path(parent, x, "run.json").exists())
+        visible = (x for x in folders if x[0] != "." and x != "node_modules")
+        visible = (x for x in visible if not Path(parent, x, "run.json").exists())
         folders[:] = sorted(visible)
         found += [Path(parent, name) for name in sorted(names) if name[0] != "."]
     return [path for path in found if path.is_file()]
@@ -97,7 +98,14 @@ def _in_one_language(files: list[Input], options: ReadOptions, folder: Path) -> 
     # A catalogue's sources are nearly always English, so the other language picks the files.
     sides = [code for code in (options.target_lang, options.source_lang) if code]
     sides.sort(key=lambda code: languages.primary(code) == "en")
-    wanted = sides[0] if sides and len(present) > 1 else None
+    scripts = {languages.script(code) for code in codes if code}
+    if len(present) == 1 and len(scripts) > 1:  # Then only a flag's script or region can choose.
+        sides = [code for code in sides if languages.primary(code) == present[0]]
+        present = sorted({languages.standard(code) or code for code in codes if code})
+        sides = [code for code in sides if "-" in languages.tag(code)]
+    wanted = (
+        sides[0] if sides and (len(present) > 1 or languages.is_among(sides[0], codes)) else None
+    )
     if len(present) > 1 and not languages.is_among(wanted, codes):
         raise DataError(
             f"{folder} has catalogues in {', '.join(present)}. Choose one with --target-lang, "

@@ -107,6 +107,7 @@ class Codes(Generic[T]):
     def __init__(self) -> None:
         self._meanings: dict[str, T | str] = {}
         self._used: Counter[range] = Counter()
+        self._compounds: dict[str, str] = {}
 
     def _add(self, codes: range, meaning: T | str) -> str:
         if self._used[codes] == len(codes):
@@ -138,9 +139,30 @@ class Codes(Generic[T]):
         """A code that stands for a word, and may move to wherever the translation needs it."""
         return self._add(FREE_WORDS, meaning)
 
+    def joined(self, text: str, pattern: str) -> str:
+        """The text with one word in place of each match, which may hold text and other codes."""
+
+        def as_one(match: regex.Match[str]) -> str:
+            self._compounds[code := self.free_word("")] = match[0]
+            return code
+
+        return regex.sub(pattern, as_one, text)
+
+    def with_formulas(self, text: str, subscripts: str) -> str:
+        """The text with one word for each formula, such as H₂O. `subscripts` are their codes."""
+        sign = r"[\p{Latin}\p{Greek}\d]"
+        return (
+            self.joined(text, rf"(?<!{sign})(?:{sign}*+[{subscripts}])++{sign}*+")
+            if subscripts
+            else text
+        )
+
     def markup(self, written: Callable[[T], str]) -> dict[str, str]:
         """What each code stands for, as text."""
-        return {code: x if isinstance(x, str) else written(x) for code, x in self._meanings.items()}
+        return {
+            code: "".join(x if isinstance(x, str) else written(x) for x in self.split(code))
+            for code in self._meanings
+        }
 
     def protect(self, text: str) -> str:
         """Escape any private-use characters in the document's text, by giving each a code."""
@@ -149,4 +171,7 @@ class Codes(Generic[T]):
     def split(self, text: str) -> Iterator[T | str]:
         """A translation as its stretches of text, and the meanings of the codes between them."""
         for index, part in enumerate(split(text)):
-            yield self._meanings.get(part, "") if index % 2 else part
+            if index % 2 and part in self._compounds:
+                yield from self.split(self._compounds[part])
+            else:
+                yield self._meanings.get(part, "") if index % 2 else part

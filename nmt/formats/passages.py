@@ -9,7 +9,7 @@ can replace just that.
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import regex
 
@@ -19,6 +19,19 @@ from nmt.text.languages import UNSPACED
 
 MAX_DEPTH = 256
 
+Kind = Literal[
+    "text",
+    "space",
+    "break",
+    "word",
+    "argument",
+    "subscript",
+    "mark",
+    "attached",
+    "pair",
+    "item",
+    "block",
+]
 Role = Literal["open", "close", "word", "mark", "break"]
 
 
@@ -32,8 +45,7 @@ class Raw(NamedTuple):
 # Escapes the strings, and joins them with the markup between them.
 Writer = Callable[[list[str | Raw]], str]
 
-# Patterns for `text_nodes`, of what is never translated: template tags, and web addresses.
-TEMPLATE = r"(?P<mark>\{%.{0,300}?%\}|\{#.{0,300}?\})|\{\{.{0,300}?\}\}\}?"
+# A pattern for `text_nodes`: web addresses are never translated.
 ADDRESS = r"\b(?:[a-z]{2,12}://|www\.)[!#-;=?-~]+(?<![.,;:!?')\]*_~])"
 
 # The blocks that give their passages a kind, and the kind of those in an attribute.
@@ -53,16 +65,18 @@ class Node:
     | break       | a line break that the reader sees |
     | word, mark  | markup that stands for a word, or between words |
     | argument    | a word that must keep its order among other arguments, as %s must |
+    | subscript   | a word that takes the letters around it along, as in H₂O |
+    | attached    | markup that belongs to the node before it, until a tree merges the two |
     | pair        | markup around `children`, whose source is at `inner` |
     | item        | a pair that is its own passage when only other items are beside it: menu links |
     | block       | a container that no sentence runs into or out of |
 
     `translate` and `write` are inherited by all nodes below. `extras` are blocks within the node's
-    own tag, such as an image's description. `closing` replaces a pair's closing markup if its
-    content changes. A block's `name` is that of its element in HTML.
+    own tag, such as an image's description. `closing` replaces a pair's closing markup, or a
+    break's, if the passage changes. A block's `name` is that of its element in HTML.
     """
 
-    kind: Literal["text", "space", "break", "word", "argument", "mark", "pair", "item", "block"]
+    kind: Kind
     start: int
     end: int
     text: str = ""
@@ -92,13 +106,13 @@ def text_nodes(
 ) -> Iterator[Node]:
     """Split raw text into text nodes, and nodes for the matches of `verbatim`, which are kept.
 
-    A match is a mark if the pattern's group `mark` took part, and otherwise a word.
+    A match is of the kind that its group is named for, and otherwise a word.
     """
     at = 0
     for match in verbatim.finditer(raw):
         if at < match.start():
             yield Node("text", offset + at, offset + match.start(), decode(raw[at : match.start()]))
-        kind: Literal["mark", "word"] = "mark" if match.lastgroup == "mark" else "word"
+        kind = cast(Kind, match.lastgroup or "word")
         yield Node(kind, offset + match.start(), offset + (at := match.end()), match[0])
     if at < len(raw):
         yield Node("text", offset + at, offset + len(raw), decode(raw[at:]))
@@ -140,9 +154,11 @@ class Passage:
         self.codes: Codes[Markup] = Codes()
         self.breaks: list[Markup] = []
         self.wrap: Node | None = None
-        self._parts, self._space = [""], ""
+        self._parts, self._space, self._subscripts = [""], "", ""
         self._flatten(nodes)
-        self.message = Message(around_words("".join(self._parts)))
+        self.message = Message(
+            around_words(self.codes.with_formulas("".join(self._parts), self._subscripts))
+        )
         self._parts.clear()
 
     @property
@@ -154,20 +170,21 @@ class Passage:
         for node in nodes:
             if node.kind == "text":
                 self._add(codes.protect(node.text))
-            elif node.kind == "space" and self._parts[-1] == "\n":
+            elif node.kind == "space" and self._parts[-1] == "\n" and self.breaks:
                 self.breaks[-1] = self.breaks[-1]._replace(end=node.end)
             elif node.kind == "space":
                 self._space = node.text
                 self.wrap = self.wrap or (node if "\n" in node.text else None)
             elif node.kind == "break":
-                self.breaks.append(Markup(node.start, node.end, "break"))
+                self.breaks.append(Markup(node.start, node.end, "break", node.closing))
                 self._space = ""
                 self._add("\n")
-            elif node.kind == "mark":
+            elif node.kind in ("mark", "attached"):
                 self._add(codes.mark(Markup(node.start, node.end, "mark")))
             elif node.kind in ("word", "argument") or node.translate is False:
                 code = codes.word if node.kind == "argument" else codes.free_word
                 self._add(code(Markup(node.start, node.end, "word")))
+                self._subscripts += self._parts[-1] if node.kind == "subscript" else ""
             else:
                 self._add(codes.opening(Markup(node.start, node.inner[0], "open")))
                 self._flatten(node.children)

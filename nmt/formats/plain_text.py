@@ -1,13 +1,32 @@
-"""Two text files whose lines are translations of each other."""
+"""Plain text: two files whose lines translate each other, or one as a document."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from nmt.datatypes import Direction, Entry
+from nmt.datatypes import Direction, Entry, Message, Translation
 from nmt.errors import DataError
 from nmt.files import Input
-from nmt.formats.base import PairStream, ReadOptions, oriented
+from nmt.formats.base import Document, PairStream, Place, ReadOptions, oriented
 from nmt.text import languages
+from nmt.text.layout import on_one_line
+
+
+class LinesDocument(Document):
+    """A text file that is held whole, so that its lines can be corrected."""
+
+    def __init__(self, file: Input, options: ReadOptions) -> None:
+        self._lines = list(file.lines())
+        self._rows = [row for row, line in enumerate(self._lines) if line.strip()]
+
+    def segments(self) -> list[Message]:
+        return [Message(self._lines[row]) for row in self._rows]
+
+    def places(self) -> list[Place]:
+        return [Place(row + 1) for row in self._rows]
+
+    def render(self, translations: Sequence[Translation]) -> bytes:
+        new = {row: on_one_line(x.text) for row, x in zip(self._rows, translations, strict=True)}
+        return "".join(new.get(row, line) + "\n" for row, line in enumerate(self._lines)).encode()
 
 
 def _ending(file: Input) -> str:

@@ -17,25 +17,26 @@ FORMATS = {
     "xliff": ("catalogues.xliff:XliffDocument", ".xlf .xliff .sdlxliff .mxliff .mqxliff"),
     "srt": ("prose.subtitles:SubtitleDocument", ".srt"),
     "vtt": ("prose.subtitles:SubtitleDocument", ".vtt"),
-    "csv": ("tables.spreadsheets:TableDocument", ".csv"),
-    "tsv": ("tables.spreadsheets:TableDocument", ".tsv .tab"),
+    "csv": ("tables.table_document:TableDocument", ".csv"),
+    "tsv": ("tables.table_document:TableDocument", ".tsv .tab"),
     "markdown": ("prose.markdown:MarkdownDocument", ".md .markdown .mdown"),
+    "mdx": ("prose.markdown:MarkdownDocument", ".mdx"),
     "html": ("prose.html:HtmlDocument", ".html .htm .xhtml"),
     "docx": ("prose.word:WordDocument", ".docx"),
     "json": ("app_strings.json_strings:JsonDocument", ".json .arb"),
     "android": ("app_strings.android:AndroidDocument", ".xml"),
 }
 # The formats that can be aligned, beside plain text.
-PROSE = ("markdown", "html", "docx", "srt", "vtt")
-# The function that reads each kind of corpus, and its endings.
+PROSE = ("markdown", "mdx", "html", "docx", "srt", "vtt")
+# The function that reads each kind of corpus, and its endings. A table or XLIFF may be a review.
 _CORPORA = {
-    "tables.spreadsheets:read": ".csv .tsv .tab",
-    "tables.spreadsheets:read_workbook": ".xlsx",
+    "review.table:read": ".csv .tsv .tab",
+    "review.table:read_workbook": ".xlsx",
     "tables.records:read": ".jsonl .ndjson .json",
     "tables.records:read_parquet": ".parquet",
     "catalogues.tmx:read": ".tmx",
     "catalogues.tbx:read": ".tbx",
-    "catalogues.xliff:read": FORMATS["xliff"][1],
+    "review.xliff:read": FORMATS["xliff"][1],
     "catalogues.po:read": FORMATS["po"][1],
     "catalogues.po:read_compiled": ".mo",
 }
@@ -47,9 +48,13 @@ _UNSUPPORTED = {
     "an office file": ".doc .docm .dot .dotx .odt .ods .odp .ott .ppt .pptx .xls .xlsm .rtf .pages",
     "an e-book": ".epub .mobi",
     "settings or strings": ".toml .ini .properties .strings .xcstrings .ftl .json5 .jsonc",
-    "markup": ".rst .tex .adoc .mdx .ipynb",
+    "markup": ".rst .tex .adoc .asciidoc .ipynb .org .textile .wiki .typst .texi .rmd .qmd",
+    "scripture with markers": ".usfm .sfm .usx .osis",
+    "a template": ".php .erb .ejs .njk .jinja .jinja2 .j2 .hbs .twig .liquid .vue .svelte .astro",
+    "a program": ".py .js .mjs .jsx .tsx .css .scss .java .sql",
     "subtitles": ".ass .ssa .sbv",
 }
+_UNSUPPORTED_STARTS = {"<?xml ": "XML", "\\id ": "scripture with markers", "{\\rtf": "RTF"}
 # Files with messages to translate, and their translations beside them.
 BILINGUAL = [".mo", *FORMATS["po"][1].split(), *FORMATS["xliff"][1].split()]
 
@@ -84,7 +89,8 @@ def unsupported_kind(file: Input) -> str | None:
     """For a structured file that we cannot translate, what to call it in the refusal."""
     if kind := _key_of(_UNSUPPORTED, file):
         return kind
-    return "XML" if file.is_rereadable and file.begins_with("<?xml ") else None
+    starts = _UNSUPPORTED_STARTS.items() if file.is_rereadable else ()
+    return next((kind for start, kind in starts if file.begins_with(start)), None)
 
 
 def corpus_reader(file: Input) -> Callable[[Input, ReadOptions], PairStream] | None:

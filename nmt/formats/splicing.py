@@ -15,8 +15,7 @@ from nmt.errors import DataError
 from nmt.files import Input
 from nmt.formats.base import Document, Place, ReadOptions
 from nmt.formats.inline_codes import is_same, spaces_outside
-from nmt.formats.passages import Markup, Node, Passage, Raw, Writer
-from nmt.text.format_strings import Syntax
+from nmt.formats.passages import Markup, Passage, Raw, Writer
 
 MAX_CHARS = 20_000_000
 
@@ -39,12 +38,19 @@ class SplicedDocument(Document):
         self.source = whole_text(file)
         self.passages: list[Passage] = []
         self._edits: list[_Change] = []
+        self._insertions: list[tuple[_Change, range, Callable[[str], object]]] = []
         self._line_ends: list[int] = []
         if declared := _ENCODING.match(self.source):
             self.declare_utf8(*declared.span(1))
 
     def replace(self, start: int, end: int, text: str) -> None:
         self._edits.append(_Change(start, end, text))
+
+    def insert(
+        self, at: int, text: str, start: int, end: int, when: Callable[[str], object] = bool
+    ) -> None:
+        """Insert text if source[start:end] gets a translation for which `when` is true."""
+        self._insertions.append((_Change(at, at, text), range(start, end), when))
 
     def declare_utf8(self, start: int, end: int) -> None:
         """Note that source[start:end] names the encoding, which becomes UTF-8."""
@@ -55,6 +61,14 @@ class SplicedDocument(Document):
         """Note that source[start:end] names the language, which becomes the target language."""
         if new := self.new_language(self.source[start:end], self.file, self.options):
             self.replace(start, end, new.replace("-", separator))
+
+    def with_changes(self, changes: Sequence[tuple[int, int, str]]) -> Input:
+        """The file with these ranges of its source replaced."""
+        parts, at = [], 0
+        for start, end, text in sorted(changes, key=lambda change: change[:2]):
+            parts += [self.source[at:start], text]
+            at = end
+        return self.file.with_text("".join(parts) + self.source[at:])
 
     def line_of(self, at: int) -> int:
         self._line_ends = self._line_ends or [x.end() for x in re.finditer("\n|$", self.source)]
@@ -78,27 +92,32 @@ class SplicedDocument(Document):
         ]
 
     def render(self, translations: Sequence[Translation]) -> bytes:
-        changes = self._edits + [
+        changes = [
             _Change(passage.start, passage.end, (passage, new.text))
             for passage, new in zip(self.passages, translations, strict=True)
             if not is_same(passage.message.text, new.text)
         ]
-        changes.sort(key=lambda change: (change.start, -change.end))
+        new = sorted((x.start, x.new[1]) for x in changes if not isinstance(x.new, str))
+        for insertion, span, when in self._insertions:
+            first, last = (bisect.bisect_left(new, (at,)) for at in (span.start, span.stop))
+            changes += [insertion] if any(when(text) for _, text in new[first:last]) else []
+        changes += self._edits
+        changes.sort(key=lambda change: (change.start, change.start < change.end, -change.end))
         starts = [change.start for change in changes]
 
         def between(start: int, end: int) -> str:
             """This part of the source, with the changes that lie within it."""
             parts, index = [], bisect.bisect_left(starts, start)
             while index < len(changes) and starts[index] < end:
-                first, last, new = changes[index]
+                first, last, change = changes[index]
                 index += 1
                 if last <= end:
-                    text = new if isinstance(new, str) else self._written(*new, between)
+                    text = change if isinstance(change, str) else self._written(*change, between)
                     parts += [self.source[start:first], text]
                     start, index = last, bisect.bisect_left(starts, last, index)
             return "".join(parts) + self.source[start:end]
 
-        return self.file.encoded(between(0, len(self.source)))
+        return self.file.encoded(between(0, len(self.source) + 1))
 
     def _written(self, passage: Passage, text: str, between: Callable[[int, int], str]) -> str:
         """A passage's translation as source text: escaped, with its markup and line breaks."""
@@ -118,7 +137,7 @@ class SplicedDocument(Document):
                 elif line:
                     _append(pieces, line)
         # A short translation may have no room for all line breaks. Those that are tags must stay.
-        pieces += [piece for piece in map(raw, breaks) if piece.text.startswith("<")]
+        pieces += [piece for piece in map(raw, breaks) if piece.text.startswith(("<", "%"))]
         return passage.write(list(self._wrapped(passage, pieces)) if passage.wrap else pieces)
 
     def _wrapped(self, passage: Passage, pieces: list[str | Raw]) -> Iterator[str | Raw]:
@@ -145,15 +164,6 @@ class SplicedDocument(Document):
                 chunk[0], text = Raw(line_end, "break"), line_end + text[1:]
             column = len(text.rpartition("\n")[2]) if "\n" in text else column + len(text)
             yield from chunk
-
-
-class StringsDocument(SplicedDocument):
-    """A file of an app's strings. Each string's key is its context in the memory."""
-
-    def add(self, key: str, nodes: Sequence[Node], write: Writer, syntax: Syntax) -> None:
-        if nodes and (passage := Passage(nodes, write)).has_words:
-            passage.message = Message(passage.message.text, syntax.kinds, key)
-            self.passages.append(passage)
 
 
 def _append(pieces: list[str | Raw], piece: str | Raw) -> None:

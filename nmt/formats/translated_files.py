@@ -52,7 +52,7 @@ def _parts(file: Input) -> tuple[str, ...]:
     """The names in a file's path. The last has no ending, unless that is a language's."""
     has_ending = format_of(file) != "text" or file.suffix == ".txt"
     name = file.name.stem if has_ending else file.name.name
-    return (*Path(file.member or file.path.absolute()).parts[:-1], name)
+    return (*Path(file.path.absolute(), file.member or "").parts[:-1], name)
 
 
 def _split(name: str, options: ReadOptions) -> tuple[str, str | None]:

@@ -3,9 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from nmt.alignment.aligner import ModelLexicon
 from nmt.alignment.documents import AlignOptions, align_files
-from nmt.alignment.words import Table
 from nmt.corpus import documents
 from nmt.datatypes import AlignedPair
 from nmt.errors import ConfigError, DataError
@@ -14,7 +12,6 @@ from nmt.formats.base import ReadOptions
 from nmt.formats.pair_writer import PairWriter
 from nmt.formats.readers import PROSE, corpus_reader, format_of, unsupported_kind
 from nmt.formats.translated_files import FilePair
-from nmt.inference.engine import Engine
 from nmt.inference.translator import Translator
 from nmt.output import opened, refuse_overwrite
 from nmt.text.directions import describe_directions, matching_directions
@@ -78,7 +75,7 @@ def _with_model(options: AlignOptions, translator: Translator) -> AlignOptions:
     for wanted in (options.direction, options.direction.reversed()):
         if matching_directions(wanted, known):
             engine = translator.engine(*wanted)
-            own = with_engine(options, engine)
+            own = engine.aligning(options)
             if wanted is options.direction:
                 return own
             assert own.model
@@ -88,10 +85,3 @@ def _with_model(options: AlignOptions, translator: Translator) -> AlignOptions:
         f"The documents are {options.direction}, but the model translates "
         f"{describe_directions(known)}. Check the files, --source-lang and --target-lang."
     )
-
-
-def with_engine(options: AlignOptions, engine: Engine) -> AlignOptions:
-    """The options, with all that a model of the documents' direction knows."""
-    lexicon, direction = engine.profile.lexicon, options.direction.filled_from(engine.direction)
-    model = ModelLexicon(engine.subwords, Table(lexicon.targets, lexicon.chances))
-    return replace(options, direction=direction, model=model, known=engine.profile.known)

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 from nmt.alignment.documents import Aligned, AlignOptions, align_files
 from nmt.alignment.links import Link
 from nmt.alignment.sentences import Prose
-from nmt.datatypes import SURE, ApprovedPair, Direction, Entry, Message
+from nmt.datatypes import SURE, ApprovedPair, Entry, Message
 from nmt.events import Listener, Note
 from nmt.formats import inline_codes
 from nmt.formats.translated_files import FilePair
-from nmt.inference.aligning import with_engine
 from nmt.inference.decode_options import DecodeOptions
 from nmt.inference.engine import Engine
 from nmt.memory import keys
@@ -21,8 +20,8 @@ _SHOWN = 70  # So many characters of a sentence name it.
 def corrections_in(
     pairs: Sequence[FilePair], engine: Engine, approve_all: bool, listener: Listener
 ) -> Iterator[Entry]:
-    """An entry for each sure pair. One that is our own draft has nothing for the memory."""
-    options = with_engine(AlignOptions(Direction()), engine)
+    """An entry for each sure pair. Unless all are approved, our own drafts are marked so."""
+    options = engine.aligning(AlignOptions())
     for aligned in align_files(pairs, options, listener):
         source, target, links = aligned
         sure = [link for link in links if link.confidence >= SURE]
@@ -33,7 +32,7 @@ def corrections_in(
         for link, pair, is_draft in zip(sure, approved, drafts, strict=True):
             texts = source.text(link.source), target.text(link.target)
             place = str(target.file), target.line(link.target.start)
-            yield Entry(*texts, *place, () if is_draft else (pair,), is_draft=is_draft)
+            yield Entry(texts[0], "" if is_draft else texts[1], *place, (pair,), is_draft=is_draft)
         _name_the_rest(source, [link.source for link in sure], "translation", listener)
         _name_the_rest(target, [link.target for link in sure], "source", listener)
 

@@ -58,6 +58,18 @@ def change(
     return Changes(sum(map(len, latest.values())), removed, replaced)
 
 
+def take_back(engines: Sequence[Engine], engine: Engine, pair: ApprovedPair) -> int:
+    """Take back the correction of a source, or if there is none, those that are served for it."""
+    with engine.memory.open() as stores:
+        key, pattern = keys.key(pair.source), keys.pattern(pair.source)
+        rows = [row for store in stores.corrections for row in store.filed_with(pair.source, key)]
+    rows = [row for row in rows if keys.pattern(row.source) == pattern]
+    rows = [row for row in rows if row.context == pair.context] or rows
+    rows = [row for row in rows if keys.plain(row.source) == keys.plain(pair.source)] or rows
+    served = [ApprovedPair(row.source, "", row.context) for row in rows]
+    return change(engines, {}, {engine: served}).taken_back if served else 0
+
+
 def files_of(engines: Sequence[Engine]) -> ModelMemory:
     if (files := engines[0].memory.files) is None:
         raise ModelError("This translator has no folder. Open one with Translator.load.")

@@ -35,6 +35,7 @@ from nmt.text.glossary import Glossary
 from nmt.text.subwords import Subwords
 
 if TYPE_CHECKING:
+    from nmt.alignment.documents import AlignOptions
     from nmt.metrics.scores import Scores
 
 # A glossary: the name of a file, a mapping of terms, or one that is compiled already.
@@ -209,6 +210,15 @@ class Engine:
     def glossary(self, terms: Terms, encoding: str = "utf-8") -> Glossary | None:
         return read_glossary(terms, self.direction, encoding)
 
+    def aligning(self, options: "AlignOptions") -> "AlignOptions":
+        """The options, with all that this model knows of documents in its direction."""
+        from nmt.alignment.aligner import ModelLexicon
+        from nmt.alignment.words import Table
+
+        lexicon, direction = self.profile.lexicon, options.direction.filled_from(self.direction)
+        model = ModelLexicon(self.subwords, Table(lexicon.targets, lexicon.chances))
+        return replace(options, direction=direction, model=model, known=self.profile.known)
+
     def score_pairs(
         self, sources: Iterable[str], targets: Iterable[str], as_is: bool | None = None
     ) -> list[PairScore]:
@@ -242,6 +252,9 @@ class Engine:
         if nearest := self.memory.nearest_targets(sources):
             systems["nearest"] = nearest
         scores = evaluation.measure(self.profile, systems, references, pair_scores, tokenize)
+        if seen := self.memory.count_trained_on(zip(sources, references[0], strict=True)):
+            text = f"The model was trained on {seen:,} of these {len(sources):,} pairs"
+            scores = replace(scores, note=f"{scores.note or ''} {text}, which flatters it.".strip())
         if options.glossary is None:
             return scores
         terms, missing = options.glossary.count_uses(sources, systems["model"])

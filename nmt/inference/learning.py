@@ -67,11 +67,11 @@ def learn(
     for engine, stream in _streams(engines, spec, reading, encoding):
         entries = [x for x in _without_drift(stream.entries, options.listener) if x.source.strip()]
         if approve_all:
-            entries = [x if x.is_unsure else x._replace(confidence=None) for x in entries]
+            entries = list(map(_approved, entries))
         unreviewed += sum(entry.confidence is not None for entry in entries)
         drafts += sum(entry.is_draft for entry in entries)
         checked_lines(text for entry in entries for text in entry[:2])
-        empty += sum(not entry.target.strip() for entry in entries)
+        empty += sum(not (entry.target.strip() or entry.is_draft) for entry in entries)
         filled = [entry for entry in entries if entry.target.strip()]
         if spec.names and not options.columns and seems_reversed(engine, filled):
             raise DataError(
@@ -93,6 +93,12 @@ def learn(
         )
     changes = corrections.change(engines, added, {})
     return Learned(changes.added, 0, tuple(changes.replaced), empty, drafts, unreviewed)
+
+
+def _approved(entry: Entry) -> Entry:
+    if entry.is_draft and entry.for_memory:
+        return entry._replace(target=entry.for_memory[0].target, is_draft=False)
+    return entry if entry.is_unsure else entry._replace(confidence=None)
 
 
 def _without_drift(entries: Iterable[Entry], listener: Listener) -> Iterator[Entry]:

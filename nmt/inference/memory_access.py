@@ -1,12 +1,12 @@
 """One direction's memory, as an engine uses it: for lookups, near matches, samples and exports."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 
-from nmt.datatypes import Direction, Pair
+from nmt.datatypes import ApprovedPair, Direction, Pair
 from nmt.errors import DataError
 from nmt.files import PathLike
 from nmt.memory import keys
@@ -46,6 +46,32 @@ class DirectionMemory:
         with self.open() as stores:
             found = NearestFinder().find(stores, texts, _BASELINE)
         return [match.target if match else "" for match in found] if any(found) else None
+
+    def search_corrections(
+        self, words: str, first: int, most: int
+    ) -> tuple[int, list[ApprovedPair]]:
+        """How many corrections have all these words, and some of them, counted from the newest."""
+        wanted = keys.plain(words).casefold().split()
+        with self.open() as stores:
+            found = [
+                row.pair
+                for row in stores.in_force(only_corrections=True)
+                for text in [f"{row.source} {row.target} {row.context}".casefold()]
+                if all(word in text for word in wanted)
+            ]
+        return len(found), found[::-1][first : first + most]
+
+    def count_trained_on(self, pairs: Iterable[Pair]) -> int:
+        """How many of these pairs the model's corpus has, other than as held out."""
+        with self.open() as stores, stores.at_once():
+            return sum(
+                any(
+                    not row.held_out and (keys.plain(row.source), keys.plain(row.target)) == pair
+                    for row in stores.corpus.filed_with(pair[0], keys.key(pair[0]))
+                )
+                for pair in ((keys.plain(source), keys.plain(target)) for source, target in pairs)
+                if stores.corpus
+            )
 
     def sample(self, count: int, seed: int) -> list[Pair]:
         """Up to `count` random pairs, of those that were neither replaced nor held out."""

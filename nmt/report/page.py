@@ -64,6 +64,7 @@ def render(views: Sequence[RunView]) -> str:
         views=views,
         translators=translators,
         languages=languages,
+        same_sets=len({view.test_set for view in translators if view.scores}) < 2,
         comparable=len({view.vocabulary_key for view in languages}) == 1,
         colour=colour,
         curves=_validation_curves(translators, "bleu", "greedy validation BLEU")

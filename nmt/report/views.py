@@ -47,6 +47,7 @@ class TranslationView(RunView):
 
     scores: Scores | None = None
     baseline: str | None = None
+    test_set: str = ""  # It is the same for runs that were scored on the same sentences.
     baselines: list[tuple[str, list[float]]] = field(default_factory=list)
     by_length: dict[str, float] = field(default_factory=dict)
     best: list[Example] = field(default_factory=list)

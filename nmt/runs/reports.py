@@ -153,6 +153,10 @@ def _direction_view(folder: Folder, run: RunView, index: int, engine: Engine) ->
         view = TranslationView(name, run.request, results, split, log, updates)
         view.scores = Scores(**view.measured)
         view.baselines = view.scores.beside_baselines()
+        sentences = run.request.get("asked", {}).get(
+            "test data" if split == "test" else "validation data"
+        )
+        view.test_set = f"{sentences or run.name} {index}"
     return view
 
 

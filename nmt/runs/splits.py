@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from nmt.corpus.parallel_corpus import PairStatus, ParallelCorpus
 from nmt.corpus.sources import finished
-from nmt.datatypes import Direction, Entry
+from nmt.datatypes import Direction, Entry, Pair
 from nmt.errors import DataError
 from nmt.events import Note
 from nmt.runs.finetune import FirstModel, Rehearsal
@@ -65,11 +65,13 @@ def make_splits(
     # Where several languages translate the same sentences, all should hold out the same ones.
     sources, targets = ({part.direction[side] for part in given} for side in (0, 1))
     by_target = len(targets) < len(sources)
+    named = [entry[:2] for part in given for entry in part.valid + part.test]
     for part in given:
         part, summary = _cleaned(request, part)
+        part, overlap = _without_named_pairs(part, named)
         part = replace(part, first_model=FirstModel.of(request, part.direction, part.corpus))
         part, said = _with_held_out_sets(part, by_target)
-        notes += [titled(note, part.direction, given) for note in (*summary, *said)]
+        notes += [titled(note, part.direction, given) for note in (*summary, *overlap, *said)]
         data += [part, _reverse_of(request, part)] if request.data.both_ways else [part]
     if len(data) > 1:
         data = _without_held_out_references(data)
@@ -121,6 +123,18 @@ def _cleaned(request: TranslatorRequest, part: DirectionData) -> tuple[Direction
     return replace(part, corpus=corpus), notes + [Note(str(x), warning=True) for x in drifts]
 
 
+def _without_named_pairs(
+    part: DirectionData, named: list[Pair]
+) -> tuple[DirectionData, list[Note]]:
+    """No direction trains on a pair of a named set, either way round, if enough is left."""
+    corpus = part.corpus.without_pairs([*named, *((b, a) for a, b in named)])
+    before, after = len(part.corpus.rows()), len(corpus.rows())
+    if after == before or after < max(_FEWEST_PAIRS, before / 2):
+        return part, []
+    text = f"Left out {before - after:,} training pairs that a validation or test set has too."
+    return replace(part, corpus=corpus), [Note(text)]
+
+
 def _with_held_out_sets(part: DirectionData, by_target: bool) -> tuple[DirectionData, list[Note]]:
     """Hold out the sets that the user did not name, and warn of overlap in those that are named."""
     corpus, valid, test, notes = part.corpus, part.all_valid, part.all_test, []
@@ -128,6 +142,12 @@ def _with_held_out_sets(part: DirectionData, by_target: bool) -> tuple[Direction
         if shared := int(corpus.has_sources(entry.source for entry in entries).sum()):
             text = f"{shared:,} of the {len(entries):,} {title} sources overlap the training data"
             notes.append(Note(f"{text}, which flatters the scores on that set.", warning=True))
+        first = part.first_model
+        if seen := first.memory.count_trained_on(x[:2] for x in entries) if first else 0:
+            text = f"The model of --init was trained on {seen:,} of the {len(entries):,} {title}"
+            notes.append(
+                Note(f"{text} pairs, which flatters the scores on that set.", warning=True)
+            )
     usable = len(corpus.rows())
     count = min(_MOST_HELD_OUT, max(2, usable // 20))
     if not valid and not test and usable >= _PAIRS_FOR_A_TEST_SET:
@@ -162,7 +182,12 @@ def _without_held_out_references(data: list[DirectionData]) -> list[DirectionDat
         for status in (PairStatus.VALID, PairStatus.TEST):
             pairs = part.corpus.pairs(part.corpus.rows(status))
             references[part.direction.target] += [target for _, target in pairs]
-    corpora = [part.corpus.without_targets(references[part.direction.target]) for part in data]
+    corpora = []
+    for part in data:
+        # Its own named sets may share a target with training, as any two texts may.
+        others = (x for x in data if x is not part and x.direction.target == part.direction.target)
+        named = [entry.target for other in others for entry in other.valid + other.test]
+        corpora.append(part.corpus.without_targets(references[part.direction.target] + named))
     data = with_corpora(data, corpora)
     for part in data:
         if not len(part.corpus.rows()):

@@ -16,9 +16,9 @@ from nmt.formats.base import ReadOptions
 from nmt.formats.readers import FORMATS, document_reader
 from nmt.inference.decode_options import DecodeOptions
 from nmt.inference.engine import Engine
-from nmt.inference.file_content import FileOptions, declared_languages, translate_bytes
+from nmt.inference.files.content import FileOptions, declared_languages, translate_bytes
+from nmt.inference.files.summary import Summary
 from nmt.inference.language_detection import Detector
-from nmt.inference.summary import Summary
 from nmt.inference.translator import Translator
 from nmt.store.results import scored_split
 from nmt.text import directions, languages

@@ -58,7 +58,9 @@ _KINDS: dict[str, tuple[str, tuple[tuple[str, str], ...]]] = {
     "plural": ("#", (("#", ""),)),
     "icu": ("", (*_NO_BRACES, (f"(?<!')'(?=[{SLOTS}]|$)", "’"))),
     "choice": ("", (("[#<|≤]", ""), ("''?", "’"))),
-    "fluent app": ("", _NO_BRACES),
+    "fluent": ("", _NO_BRACES),
+    # A bar would begin another plural form, `@:` a reference, and `:` a placeholder.
+    "app": ("", (*_NO_BRACES, (r"\|", "/"), (r"@(?=:)|(?<=\s):(?=[A-Za-z])", r"\g<0> "))),
 }
 _BY_KIND = {kind: rules for kinds, rules in _KINDS.items() for kind in kinds.split()}
 

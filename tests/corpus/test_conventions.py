@@ -150,8 +150,9 @@ def lines(language, form=None):
 
 
 def train(folder, pairs, source, target, **more):
+    """It learns all pairs by heart: validating on most of a corpus holds none of it out."""
     notes, settings = [], {"model": {"size": 32, "layers": 1}, "training": {"batch_tokens": 100}}
-    given = {"source_lang": source, "target_lang": target, "valid": pairs[::5], "epochs": 25}
+    given = {"source_lang": source, "target_lang": target, "valid": pairs, "epochs": 25}
     given["memory"] = False
     model = nmt.train(pairs, folder, listener=notes.append, **given | settings | more)
     return model, " ".join(getattr(note, "text", "") for note in notes)

@@ -118,12 +118,12 @@ def test_left_out_pairs_are_counted_and_listed(tmp_path):
     notes = []
     options = {"valid": PAIRS[98:104], "epochs": 1, "model": TINY, "listener": notes.append}
     results = nmt.train(PAIRS[:100] + bad, tmp_path / "run", **options).results
-    assert results["left_out"] == {"empty": 1, "duplicate": 1, "overlong": 1, "mismatched": 1}
-    assert (tmp_path / "run.corpus/left-out.tsv").read_text("utf-8").splitlines()[
-        1
-    ] == "the list\t101\tempty\t\t'=x"
+    faults = {"empty": 1, "duplicate": 1, "overlong": 1, "mismatched": 1}
+    assert results["left_out"] == faults | {"source held out": 2}
+    listed = (tmp_path / "run.corpus/left-out.tsv").read_text("utf-8").splitlines()
+    assert listed[3] == "the list\t101\tempty\t\t'=x"
     said = " ".join(getattr(note, "text", "") for note in notes)
-    assert "2 of the 6 validation sources overlap" in said
+    assert "Left out 2 training pairs that a validation or test set has too" in said
     assert PAIRS[0][1] in said
 
 

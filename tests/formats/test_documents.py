@@ -129,7 +129,9 @@ def test_placeholders_and_tags_in_the_sample_documents(data, through):
     for path in (data / "formats").glob("*.xlf"):
         bare = etree.parse(path)
         etree.strip_elements(bare, "{*}target")
-        output = through("x.xlf", etree.tostring(bare, encoding="unicode"))
+        etree.strip_attributes(bare, "target-language", "trgLang")
+        text = etree.tostring(bare, encoding="unicode")
+        output = through("x.xlf", text, source_lang="de", overwrite=True)
         targets = list(etree.fromstring(output.encode()).iter("{*}target"))
         assert targets
         for target in targets:
@@ -143,6 +145,7 @@ def test_placeholders_and_tags_in_the_sample_documents(data, through):
     catalogue = polib.pofile(str(data / "formats/django.de.po"))
     for entry in catalogue:
         entry.msgstr, entry.msgstr_plural = "", dict.fromkeys(entry.msgstr_plural, "")
+    catalogue.metadata["Language"] = "en"
     output = through("x.po", str(catalogue))
     for entry in polib.pofile(output):
         assert codes(entry.msgid) == codes(entry.msgstr or entry.msgstr_plural[0])

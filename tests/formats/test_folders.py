@@ -1,5 +1,8 @@
 """A folder as a corpus, and as what is translated."""
 
+import zipfile
+
+import openpyxl
 import polib
 import pytest
 from helpers import ENGLISH, GERMAN, PAIRS, write_lines, write_pairs
@@ -74,7 +77,7 @@ def test_a_folder_is_translated_into_one_of_the_same_shape(cli, model, tmp_path)
         write_lines(source / name, GERMAN[1:3])
     for _ in range(2):
         cli("translate", model, source, "-o", out)
-        written = sorted(x.relative_to(out).as_posix() for x in out.rglob("*") if x.is_file())
+        written = sorted(x.relative_to(out).as_posix() for x in out.rglob("[!.]*") if x.is_file())
         assert written == ["README.md", "b.txt", "c.de", "en/a.po"]
     assert "Skipped 5" in cli.errors and "Translated 6" in cli.errors
     assert (out / "b.txt").read_text().splitlines() == ENGLISH[1:3]
@@ -85,3 +88,28 @@ def test_a_folder_is_translated_into_one_of_the_same_shape(cli, model, tmp_path)
     (source / "a.po").write_text("broken")
     assert "1 of 9" in cli("translate", model, source, "-o", tmp_path / "second", status=2)
     assert (tmp_path / "second/b.txt").exists()
+
+
+def test_only_the_script_that_is_named_is_read(tmp_path):
+    catalogue(tmp_path / "zh_CN/LC_MESSAGES/a.po", "zh_CN", ("Dog", "简"))
+    catalogue(tmp_path / "zh_TW/LC_MESSAGES/a.po", "zh_TW", ("Dog", "繁"))
+    assert read(tmp_path, None, "zh_CN") == read(tmp_path, "en", "zh-Hans") == [("Dog", "简")]
+    for target in (None, "zh"):
+        with pytest.raises(nmt.DataError, match="zh-CN, zh-TW"):
+            read(tmp_path, "en", target)
+
+
+def test_what_is_passed_over_is_named(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (("de", "en"), PAIRS[0]):
+        book.active.append(row)
+    book.create_sheet("More").append(PAIRS[1])
+    book.save(tmp_path / "a.xlsx")
+    with zipfile.ZipFile(tmp_path / "b.zip", "w") as archive:
+        for name, text in {"about.de": GERMAN[2], "about.en": ENGLISH[2], "a.pdf": ""}.items():
+            archive.writestr(name, text)
+    write_lines(tmp_path / "handbook.md", GERMAN[:3])
+    events = []
+    stream = read_corpus(CorpusSpec.of(tmp_path), ReadOptions(listener=events.append), "utf-8")
+    assert list(stream.pairs) == [PAIRS[0], PAIRS[2]]
+    assert all(x in str(events) for x in ("sheet More", "a.pdf", "handbook.md"))

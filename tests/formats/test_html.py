@@ -35,7 +35,7 @@ PAGE = """\
 <table><tr><th>Tier<td>Eine Katze</table>
 <pre>Ein  Befehl</pre>
 <input type=submit value="Senden"><input name=q value="hund" placeholder="Suche">
-<select><option value="a">Rot<option>Blau</select>
+<select><option value="a">Rot<option value="b">Blau</select>
 </html>
 """
 PROSE_ATTRIBUTES = {"alt", "title", "placeholder", "content", "value", "lang"}
@@ -64,7 +64,7 @@ def test_sentences_are_whole_and_only_prose_is_given():
         "Ein (großer) Hund läuft zu (dem Park) mit _.\nEr schläft.",
         "Hund",
         "und das",
-        "Er sagt _ zu H_O.",
+        "Er sagt _ zu _.",
         "Tier",
         "Eine Katze",
         "Senden",

@@ -16,7 +16,7 @@ from helpers import (
 from lxml import etree
 
 from nmt.inference.decode_options import DecodeOptions
-from nmt.inference.file_content import FileOptions
+from nmt.inference.files.content import FileOptions
 from nmt.text.blocks import SegmentOptions
 from nmt.text.format_strings import Syntax
 

@@ -10,6 +10,7 @@ from helpers import (
     HOSTILE,
     echo,
     hostile,
+    opened,
     prose,
     rewritten,
     scrambler,
@@ -167,3 +168,32 @@ def test_refusals(sample):
     ]:
         with pytest.raises(nmt.DataError, match=f"x.docx.*{message}"):
             prose("x.docx", content)
+
+
+def test_each_run_is_read_as_a_reader_would():
+    document = opened("word/word.docx")
+    assert "hidden text; text in another language; the text of fields" in document.warnings[0]
+    assert prose("word/word.docx")[5:12] == [
+        "Zwei (Hunde) laufen im Park.",
+        "Ein Mann läuft im Park.",
+        "Der Hund hat 25 Bälle.",
+        "Ein Mann sagt _ im Park.",
+        "Ein Mann läuft | im Park.",
+        "Ein Hund",
+        "Ein Mann läuft im Park.",  # Its style is called Code of Conduct Text.
+    ]
+    assert "Ein Hund\tEine Katze\tEin Mann" in prose("word/word.docx")
+    body = parts(rewritten("word/word.docx"))["word/document.xml"].decode()
+    assert body.count("fr-FR") == 2 and "Le chien court" in body and body.count("<w:ptab") == 2
+
+
+def test_a_formula_and_a_page_count_are_each_one_word(translator):
+    low, document = '<w:vertAlign w:val="subscript"/>', docx.Document()
+    pages = field("PAGE", "1") + run(" / ") + field("NUMPAGES", "3")
+    content = run("Der Hund sieht H") + run("2", low) + run("O und ") + pages
+    document.element.body[-1].addprevious(parse_xml(f"<w:p {W}>{content}</w:p>"))
+    document.save(saved := io.BytesIO())
+    assert prose("x.docx", saved.getvalue())[0] == "Der Hund sieht _ und _"
+    output = docx.Document(io.BytesIO(translate_bytes(translator, saved.getvalue(), "x.docx")))
+    assert output.paragraphs[0].text == "The dog sees H2O and 1 / 3"
+    assert [x.text for x in output.paragraphs[0].runs if x.font.subscript] == ["2"]

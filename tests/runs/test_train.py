@@ -101,7 +101,10 @@ def test_each_update_is_logged(model, translator):
 
 def test_bad_input_is_refused_before_a_folder_is_made(cli, tmp_path):
     de, en = write_pairs(tmp_path / "x", PAIRS[:40])
-    short, empty = write_lines(tmp_path / "s.en", ENGLISH[:39]), write_lines(tmp_path / "e.en", [])
+    short, empty = (
+        write_lines(tmp_path / "s.en", ENGLISH[50:89]),
+        write_lines(tmp_path / "e.en", []),
+    )
     (tmp_path / "l.de").write_bytes("gut\nschön\n".encode("cp1252"))
     (tmp_path / "r.toml").write_text("epoch = 3")
     for arguments, parts in [

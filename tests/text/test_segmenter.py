@@ -228,6 +228,7 @@ def test_a_lines_cost_does_not_grow_with_the_glossary(translator):
     large, small = translator.glossary(terms), translator.glossary({"große Katze": "tiger"})
 
     def seconds(glossary):
+        list(glossary.find("Katze"))  # The first use builds its index.
         started = time.process_time()
         found = [list(glossary.find(line)) for line in GERMAN]
         return time.process_time() - started, found

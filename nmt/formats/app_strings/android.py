@@ -5,17 +5,22 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Self
 from xml.parsers import expat
 
 from nmt.files import Input
+from nmt.formats.app_strings.plurals import plurals_of, with_all_branches
+from nmt.formats.app_strings.strings_document import Member, StringsDocument
 from nmt.formats.base import ReadOptions
 from nmt.formats.passages import MAX_DEPTH, Node, Raw
-from nmt.formats.splicing import StringsDocument
 from nmt.formats.xml_parsing import as_declared, xml_text
 from nmt.text.format_strings import Syntax
 
 _PLACEHOLDER = re.compile(r"(?<![\d%])%(\d+\$)?[-#+0,(]*\d*(?:\.\d+)?[A-Za-z]")
-_PART = re.compile(r'\\u[\dA-Fa-f]{4}|\\.|"|[ \t\r\n]+|[^\\" \t\r\n]+', re.DOTALL)
+_PART = re.compile(r'\\u[\dA-Fa-f]{4}|\\.|"|%[%n]?|[ \t\r\n]+|[^\\"% \t\r\n]+', re.DOTALL)
+_NAMESPACE = re.compile(r"""\s(xmlns:[\w.-]+)\s*=\s*(?:"[^"]*"|'[^']*')""")
+# An array under such a name holds what a program stores for the choices that another one shows.
+_STORED = re.compile(r"(?i)(val(ue)?s|keys|_ids)$")
 _LOCALE = re.compile(r"""tools:locale\s*=\s*["']([\w-]+)""")
 _CDATA = re.compile(r"<!\[CDATA\[((?:(?!\]\]>).)*+)\]\]>", re.DOTALL)
 _ESCAPES = str.maketrans({"\\": r"\\", "'": r"\'", '"': r"\"", "\n": r"\n", "\t": r"\t"})
@@ -55,8 +60,53 @@ class AndroidDocument(StringsDocument):
         if locale := _LOCALE.search(self.source, root.start, root.inner[0]):
             self.languages = (locale[1], None)
             self.declare_language(*locale.span(1))
+        self._element, self.root = root, self._member("", root)
         for key, element in _strings(root) if root.is_translated else ():
             self._add(key, element)
+
+    def _member(self, key: str, element: _Element) -> Member:
+        member = Member(key, element.start, element.end, inner=element.inner)
+        if element.name in ("resources", "plurals"):
+            member.members = [self._member(_key(child), child) for child in element.children]
+        else:
+            member.value = " ".join(self.source[slice(*element.inner)].split())
+        return member
+
+    def with_declarations_of(self, source: Self, root: str) -> str:
+        head, wanted = (
+            root[: root.index(">")],
+            source.source[source.root.start : source.root.inner[0]],
+        )
+        declared = {match[1] for match in _NAMESPACE.finditer(head)}
+        lacking = (x for x in _NAMESPACE.finditer(wanted) if x[1] not in declared)
+        added = "".join(x[0] for x in lacking if x[1].removeprefix("xmlns:") + ":" in root)
+        return root.replace("<resources", "<resources" + added, 1)
+
+    def with_plural_forms(self) -> tuple[Input, set[str]] | None:
+        changes, keys, language = list[tuple[int, int, str]](), set[str](), self.options.target_lang
+        for element in (x for x in self._element.children if x.is_translated):
+            items = {_key(item): item for item in element.children}
+            texts = {name: self.source[slice(*item.inner)] for name, item in items.items()}
+            for name in plurals_of(language).needed(texts) if element.name == "plurals" else ():
+                other, present = items["other"], items.get(name)
+                keys.add(f"{_key(element).partition('(')[0]}.{name}")
+                if present:
+                    changes.append((*present.inner, texts["other"]))
+                else:
+                    copy = re.sub(
+                        """(["'])other\\1""",
+                        f'"{name}"',
+                        self.source[other.start : other.end],
+                        count=1,
+                    )
+                    changes.append(
+                        (other.start, other.start, copy + self.indent_before(other.start))
+                    )
+            text = self.source[slice(*element.inner)] if element.name == "string" else ""
+            if (whole := with_all_branches(text, language)) != text:
+                changes.append((*element.inner, whole))
+                keys.add(_key(element))
+        return (self.with_changes(changes), keys) if changes else None
 
     def _events(self) -> list[tuple[int, str, str, dict[str, str]]]:
         """The parser's events, each as (offset in the source, kind, name or text, attributes)."""
@@ -118,11 +168,22 @@ class AndroidDocument(StringsDocument):
         formatted = element.attributes.get("formatted") != "false" and _PLACEHOLDER.search(raw)
         nodes = [
             Node("text", start, start),
-            *_Text(self.source).read(element),
+            *_Text(self.source, bool(formatted)).read(element),
             Node("text", end, end),
         ]
         write = partial(_write, in_cdata=section is not None)
         self.add(key, nodes, write, Syntax(("java-printf",) if formatted else ()))
+        if not formatted and element.name == "string" and "formatted" not in element.attributes:
+            # aapt2 would take two per cent signs for arguments that lack their numbers.
+            at = element.inner[0] - len(">")
+            self.insert(at, ' formatted="false"', start, end, lambda text: text.count("%") > 1)
+
+
+def _key(element: _Element) -> str:
+    """Its name. Resources of different kinds may share one, so most have their kind in it too."""
+    names = (element.attributes.get(x) for x in ("name", "product", "quantity"))
+    kind = None if element.name in ("string", "item") else f"({element.name})"
+    return " ".join(filter(None, names)) + (kind or "")
 
 
 def _strings(root: _Element) -> Iterator[tuple[str, _Element]]:
@@ -133,7 +194,9 @@ def _strings(root: _Element) -> Iterator[tuple[str, _Element]]:
         )
         if element.name == "string" or element.attributes.get("type") == "string":
             yield key, element
-        elif element.name in ("string-array", "plurals"):
+        elif element.name == "plurals" or (
+            element.name == "string-array" and not _STORED.search(key)
+        ):
             for index, item in enumerate(element.children):
                 if item.name == "item" and item.is_translated:
                     yield f"{key}.{item.attributes.get('quantity', index)}", item
@@ -142,8 +205,9 @@ def _strings(root: _Element) -> Iterator[tuple[str, _Element]]:
 class _Text:
     """Parses a string as Android does: with escapes, and white space kept only within quotes."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, is_formatted: bool) -> None:
         self._source, self._quoted = source, False
+        self._breaks = (r"\n", "%n") if is_formatted else (r"\n",)
 
     def read(self, element: _Element) -> list[Node]:
         nodes = self._nodes(element)
@@ -181,12 +245,16 @@ class _Text:
                 yield from [_text(parts)] if parts else ()
                 yield Node("space", 0, 0, " ")
                 parts = []
+            elif part in self._breaks:
+                yield from [_text(parts)] if parts else ()
+                yield Node("break", 0, 0, closing=part)
+                parts = []
             elif part[0] != "\\":
                 parts.append(part)
             elif len(part) > 2:
                 parts.append(chr(int(part[2:], 16)))
             else:
-                parts.append({"n": "\n", "t": "\t"}.get(part[1], part[1]))
+                parts.append({"t": "\t", "r": ""}.get(part[1], part[1]))
         yield from [_text(parts)] if parts else ()
 
 

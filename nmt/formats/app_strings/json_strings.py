@@ -10,20 +10,24 @@ from typing import Any
 from nmt.datatypes import Message
 from nmt.errors import ConfigError
 from nmt.files import Input
+from nmt.formats.app_strings.json_syntax import forms, nodes_of
+from nmt.formats.app_strings.plurals import CATEGORIES, plurals_of, with_all_branches
+from nmt.formats.app_strings.strings_document import Member, StringsDocument
 from nmt.formats.base import ReadOptions
 from nmt.formats.columns import looks_like_header
-from nmt.formats.passages import text_nodes
-from nmt.formats.splicing import StringsDocument, escaping
+from nmt.formats.splicing import escaping
 from nmt.text.brace_arguments import find_arguments
 from nmt.text.format_strings import Syntax
 from nmt.text.spans import masked
 
 MAX_DEPTH = 100
 
-# References to other strings, in i18next and Vue, and an extension's placeholders.
-_VERBATIM = re.compile(r"\$t\([^()]{1,300}\)|@(?:\.\w{1,20})?:[\w.-]*\w|\$\w{1,64}\$")
-_NEXT_FORM = re.compile(r" \| (?![^{}()]{0,300}[})])")  # Vue's plurals.
-_MESSAGE_KEYS = ("message", "defaultMessage")
+_MESSAGE_KEYS = ("message", "defaultMessage", "string")
+# What stands beside a message, for its translators or for a program.
+_NOTE_KEYS = {"description", "placeholders", "meaning", "context", "comment", "developer_comment"}
+_NOTE_KEYS |= {"id", "file", "start", "end", "character_limit"}
+_NO_STRING = re.compile(r"@|\$schema|_comment|//|.*__DESCRIPTION$")
+_PLURAL_KEY = re.compile(rf"(.*_|)({'|'.join(CATEGORIES)})")
 _MOST_FIELDS = 8
 
 
@@ -35,7 +39,14 @@ class _String(str):
 
 
 class _Object(list[tuple[str, Any]]):
-    """A JSON object as a list of its members, since a key may occur twice."""
+    """A JSON object as a list of its members, since a key may occur twice.
+
+    It stands at source[start:end], and its values at their `spans`.
+    """
+
+    start: int
+    end: int
+    spans: list[tuple[int, int]]
 
 
 def _parse(text: str) -> Any:
@@ -47,22 +58,34 @@ def _parse(text: str) -> Any:
         string.start, string.end = start, end - 1
         return string, end
 
+    def read_object(
+        at: tuple[str, int], strict: bool, scan: Any, *hooks: Any
+    ) -> tuple[_Object, int]:
+        spans = []
+
+        def read_value(text: str, start: int) -> tuple[Any, int]:
+            value, end = scan(text, start)
+            spans.append((start, end))
+            return value, end
+
+        found, end = json.decoder.JSONObject(at, strict, read_value, *hooks)  # type: ignore[attr-defined]
+        found.start, found.end, found.spans = at[1] - 1, end, spans
+        return found, end
+
     decoder: Any = json.JSONDecoder(object_pairs_hook=_Object, parse_int=float)
-    decoder.parse_string = read_string
+    decoder.parse_string, decoder.parse_object = read_string, read_object
     decoder.scan_once = json.scanner.py_make_scanner(decoder)  # type: ignore[attr-defined]
     return decoder.decode(text)
-
-
-def _unescape(raw: str) -> str:
-    return str(json.loads(f'"{raw}"'))
 
 
 class JsonDocument(StringsDocument):
     """A JSON file of strings. `is_record` tells that it is a pair instead: {"de": …, "en": …}."""
 
+    separator, copies_all = ",", True
+
     def __init__(self, file: Input, options: ReadOptions) -> None:
         super().__init__(file, options)
-        root = self._root()
+        root = self._object = self._root()
         members = dict(root)
         inner = members.get("translation")
         keys = list(dict(inner) if isinstance(inner, _Object) else members)
@@ -71,10 +94,69 @@ class JsonDocument(StringsDocument):
             self.languages = (str(locale), None)
             self.declare_language(locale.start, locale.end, "_")
         self._is_icu = ".arb" in file.name.suffixes or any(x.startswith("@") for x in members)
+        self._is_icu |= '"defaultMessage"' in self.source
         only_ascii = self.source.isascii() and "\\u" in self.source
         self._write = escaping(lambda text: json.dumps(text, ensure_ascii=only_ascii)[1:-1])
-        for key, string in self._strings(_without_descriptions(root), "", 0):
+        self._found = list(self._strings(_without_descriptions(root), "", 0))
+        for key, string in self._found:
             self._add(key, string)
+        self.root = self._member("", root.start, root, (root.start, root.end))
+
+    def _member(self, key: str, start: int, value: Any, span: tuple[int, int]) -> Member:
+        if not isinstance(value, _Object):
+            return Member(key, start, span[1], json.dumps(value) if value not in ("", None) else "")
+        members, at = [], span[0]
+        for (name, inner), own in zip(value, value.spans, strict=True):
+            members.append(self._member(name, self.source.index('"', at), inner, own))
+            at = own[1]
+        return Member(key, start, span[1], members=members, inner=(span[0] + 1, span[1] - 1))
+
+    def with_plural_forms(self) -> tuple[Input, set[str]] | None:
+        changes, keys, language = list[tuple[int, int, str]](), set[str](), self.options.target_lang
+        for key, change in self._plural_keys(self.root, self._object, ""):
+            changes.append(change)
+            keys.add(key)
+        for key, string in self._found:
+            text = self.source[string.start : string.end]
+            if key not in keys and (whole := with_all_branches(text, language)) != text:
+                changes.append((string.start, string.end, whole))
+                keys.add(key)
+        return (self.with_changes(changes), keys) if changes else None
+
+    def _plural_keys(
+        self, group: Member, values: _Object, path: str
+    ) -> Iterator[tuple[str, tuple[int, int, str]]]:
+        """The changes for keys such as i18next's `dog_one` and `dog_other`, or a bare `other`."""
+        stems: dict[str, dict[str, tuple[Member, _String]]] = {}
+        for member, (key, value) in zip(group.members or (), values, strict=True):
+            if isinstance(value, _Object) and not _NO_STRING.match(key):
+                yield from self._plural_keys(member, value, f"{path}{key}.")
+            elif isinstance(value, _String) and (match := _PLURAL_KEY.fullmatch(key)):
+                stems.setdefault(match[1], {})[match[2]] = (member, value)
+        keys = {key for key, _ in values}
+        for stem, present in stems.items():
+            # i18next takes a bare `dog` for one. `reason_other` alone is no plural, unless it has a
+            # count and the source's language no singular.
+            texts = {name: str(value) for name, (_, value) in present.items()}
+            is_counted = "count" in texts.get("other", "")
+            texts = ({"one": "#"} if is_counted and stem[:-1] in keys else {}) | texts
+            has_singular = "one" in plurals_of(self.options.source_lang).numbers
+            if "other" not in texts or not ("one" in texts or (is_counted and not has_singular)):
+                continue
+            plurals = plurals_of(self.options.target_lang, stem.endswith("_ordinal_"))
+            other, text = present["other"]
+            for name in plurals.needed(texts):
+                rest = self.source[other.start : other.end]
+                if name in present:
+                    change = (
+                        present[name][1].start,
+                        present[name][1].end,
+                        self.source[text.start : text.end],
+                    )
+                else:
+                    copy = rest.replace('other"', f'{name}"', 1)
+                    change = (other.start, other.start, f"{copy},{self.indent_before(other.start)}")
+                yield path + stem + name, change
 
     def segments(self) -> list[Message]:
         if self.is_record and not self.file.ending:
@@ -110,7 +192,7 @@ class JsonDocument(StringsDocument):
             yield path[1:], value
         elif isinstance(value, list):
             for key, inner in value if isinstance(value, _Object) else enumerate(value):
-                if not str(key).startswith(("@", "$schema", "_comment")):
+                if not _NO_STRING.match(str(key)):
                     yield from self._strings(inner, f"{path}.{key}"[-300:], depth + 1)
 
     def _add(self, key: str, string: _String) -> None:
@@ -119,11 +201,10 @@ class JsonDocument(StringsDocument):
         syntax = Syntax(("icu" if self._is_icu else "app",))
         if re.search("[{}]", masked(string, list(find_arguments(string)), "x", "x")):
             syntax = Syntax()  # This string has braces that are no arguments, so they are text.
-        start = string.start
-        for index, raw in enumerate(_NEXT_FORM.split(self.source[start : string.end])):
-            nodes = list(text_nodes(raw, start, _VERBATIM, _unescape))
+        text = self.source[string.start : string.end]
+        for index, (start, end) in enumerate([(0, len(text))] if self._is_icu else forms(text)):
+            nodes = nodes_of(text[start:end], string.start + start)
             self.add(f"{key} ({index + 1})" if index else key, nodes, self._write, syntax)
-            start += len(raw) + len(" | ")
 
 
 def _names_sides(keys: list[str], options: ReadOptions) -> bool:
@@ -135,7 +216,8 @@ def _names_sides(keys: list[str], options: ReadOptions) -> bool:
 def _without_descriptions(root: _Object) -> _Object:
     """If every entry is an object with a message and notes for translators, keep the messages."""
     entries = [(key, dict(x) if isinstance(x, _Object) else {}) for key, x in root]
+    entries = [(key, x) for key, x in entries if not _NO_STRING.match(key)]
     for name in _MESSAGE_KEYS:
-        if all({name} <= {*x} <= {name, "description", "placeholders"} for _, x in entries):
+        if all({name} <= {*x} <= {name, *_NOTE_KEYS} for _, x in entries):
             return _Object((key, x[name]) for key, x in entries)
     return root

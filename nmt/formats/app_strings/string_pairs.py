@@ -10,9 +10,9 @@ from nmt.errors import DataError
 from nmt.files import Input
 from nmt.formats import inline_codes
 from nmt.formats.app_strings.json_strings import JsonDocument
+from nmt.formats.app_strings.strings_document import StringsDocument
 from nmt.formats.base import PairStream, Place, ReadOptions, oriented
 from nmt.formats.readers import document_reader, format_of
-from nmt.formats.splicing import StringsDocument
 from nmt.formats.translated_files import LANGUAGE_TAG
 from nmt.text import languages
 
@@ -51,6 +51,20 @@ def locale_of(file: Input, options: ReadOptions) -> FileLocale:
     ]
     asked = [locale for locale in found if languages.is_among(locale.language, wanted)]
     return [*asked, *found, FileLocale(None, path)][0]
+
+
+def named_for(path: Path, language: str) -> Path:
+    """The path of a file of strings, with this language in place of the one that it names."""
+    first, *rest = (languages.standard(language) or language).split("-")
+    if (match := _ANDROID.match(path.parent.name)) and match[1]:
+        is_plain = len(first) == 2 and all(len(part) == 2 for part in rest) and len(rest) < 2
+        code = "-r".join([first, *rest]) if is_plain else "+".join(["b", first, *rest])
+        return path.parent.with_name(f"values-{code}{path.parent.name[match.end() :]}") / path.name
+    code = ("_" if path.suffix == ".arb" else "-").join([first, *rest])
+    named = locale_of(Input(path), ReadOptions()).language
+    if (match := _IN_NAME.search(path.name)) and match[1] == named:
+        return path.with_name(path.name[: match.start(1)] + code + path.name[match.end(1) :])
+    return path.parent.with_name(code) / path.name if path.parent.name == named else path
 
 
 def holds_strings(file: Input, options: ReadOptions) -> bool:

@@ -6,6 +6,7 @@ translation of that string.
 """
 
 import copy
+import re
 from collections import defaultdict
 from collections.abc import Callable
 
@@ -83,14 +84,21 @@ class InlineText:
     is shared among the segments of a unit, since an annotation may run over several.
     """
 
-    def __init__(self, element: Element, translate: dict[str, bool] | None = None) -> None:
+    def __init__(
+        self, element: Element, translate: dict[str, bool] | None = None, keeps_space: bool = True
+    ) -> None:
         self._codes: Codes[tuple[str, Element]] = Codes()
         self._code_identities: list[tuple[tuple, str]] = []
         self._translate = {"": True} if translate is None else translate
+        self._breaks: list[Element] = []
+        # A line feed in the text itself could not be told from a break's.
+        self._has_line_feeds = keeps_space and "\n" in "".join(element.itertext())
+        self._keeps_space = keeps_space
         self.has_prose = False
         self.text = _flatten(element, self._prose, self._new_code)
 
     def _prose(self, text: str) -> str:
+        text = text if self._keeps_space else re.sub(r"(?<!\s)\s*\n\s*", " ", text)
         if not text.strip() or next(reversed(self._translate.values())):
             self.has_prose |= bool(text.strip())
             return self._codes.protect(text)
@@ -98,11 +106,16 @@ class InlineText:
 
     def _new_code(self, role: str, item: Element) -> str:
         codes, name = self._codes, name_of(item)
-        if role == "open" or name in _OPENINGS:
+        # Angular writes a pair of tags as two placeholders, and says so in their ids.
+        angular = (item.get("id") or "").partition("_")[0] if name == "x" else ""
+        if name == "x" and item.get("ctype") == "lb" and not self._has_line_feeds:
+            self._breaks.append(item)
+            code = "\n"
+        elif role == "open" or name in _OPENINGS or angular == "START":
             code = codes.opening((role, item))
             if item.get("translate"):
                 self._translate[f"#{item.get('id')}"] = item.get("translate") != "no"
-        elif role == "close" or name in _CLOSINGS:
+        elif role == "close" or name in _CLOSINGS or angular == "CLOSE":
             code = codes.closing((role, item))
             self._translate.pop(f"#{item.get('startRef') or item.get('id')}", None)
         else:
@@ -128,13 +141,24 @@ class InlineText:
     def fill(self, target: Element, translation: str) -> None:
         """Replace the target's content by the translation, with its codes as elements again."""
         target.text, target[:] = None, []
+        breaks = iter(self._breaks)
         for part in self._codes.split(translation):
             if isinstance(part, str):
-                append_text(target, part)
+                for line in re.split("(\n)", part) if self._breaks else [part]:
+                    if line == "\n" and (element := next(breaks, None)) is not None:
+                        _append_copy(target, element)
+                    else:
+                        append_text(target, line)
             elif part[0] == "open":
                 target = etree.SubElement(target, part[1].tag, part[1].attrib)
             elif part[0] == "close":
                 target = target.getparent()
             else:
-                target.append(copy.deepcopy(part[1]))
-                target[-1].tail = None
+                _append_copy(target, part[1])
+        for element in breaks:  # Those that found no room.
+            _append_copy(target, element)
+
+
+def _append_copy(parent: Element, element: Element) -> None:
+    parent.append(copy.deepcopy(element))
+    parent[-1].tail = None

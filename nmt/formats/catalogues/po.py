@@ -70,7 +70,9 @@ def _with_bytes_decoded(line: str, file: Input, number: int) -> str:
                 "charset in the header."
             ) from None
 
-    return line if line.lstrip().startswith("#") else _BYTES.sub(decoded, line)
+    if line.lstrip().startswith("#"):
+        return line.replace("#=", "#,", 1) if line.startswith("#=") else line  # Both hold flags.
+    return _BYTES.sub(decoded, line)
 
 
 def _count(lines: list[str], start: str) -> int:

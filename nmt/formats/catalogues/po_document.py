@@ -1,13 +1,14 @@
 """Fills the empty entries of a PO file. Only the lines that have to change are rewritten."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from typing import Self
 
 import polib
 
 from nmt.datatypes import Message, Translation
 from nmt.files import Input
-from nmt.formats.base import Document, Place, ReadOptions
+from nmt.formats.base import Place, ReadOptions, Unit, Updatable
 from nmt.formats.catalogues import plural_forms
 from nmt.formats.catalogues.po import (
     CHARSET,
@@ -27,7 +28,7 @@ _COMMENT_PREFIX = "# nmt: "
 _UNPRINTABLE = re.compile("[\x00-\x1f\U000f0000-\U0010ffff]")
 
 
-class PoDocument(Document):
+class PoDocument(Updatable):
     shows_matches = True
 
     def __init__(self, file: Input, options: ReadOptions) -> None:
@@ -41,6 +42,7 @@ class PoDocument(Document):
         forms = plural_forms.forms_of((self._header | self._additions).get("Plural-Forms", ""))
         # For each entry with a gap: its msgid's line, and each form's message and present text.
         self._todo: list[tuple[int, polib.POEntry, list[tuple[Message, str]]]] = []
+        self._entries = {_key(x): (start, x) for start, x in messages(self._lines, catalogue)}
         for start, entry in messages(self._lines, catalogue):
             formats = Syntax.of_flags(entry.flags).kinds
             slots = [(Message(text_of(entry), formats, context_of(entry, 0)), entry.msgstr)]
@@ -78,6 +80,39 @@ class PoDocument(Document):
                 )
         return fields
 
+    def units(self) -> dict[str, Unit]:
+        return {key: _unit(entry) for key, (_, entry) in self._entries.items()}
+
+    def merged(self, source: Self, ours: Container[str]) -> Input:
+        def block(key: str) -> list[str]:
+            start = source._entries[key][0]
+            return source._lines[_start_of(source._lines, start)[0] : _end_of(source._lines, start)]
+
+        lines, at, new = list[str](), 0, source.units()
+        for key, (start, entry) in self._entries.items():
+            first, end, unit = (
+                _start_of(self._lines, start)[0],
+                _end_of(self._lines, start),
+                _unit(entry),
+            )
+            lines += self._lines[at:first]
+            own, at = self._lines[first:end], end
+            if key in ours and key not in new:
+                own, at = [], end + (self._lines[end : end + 1] == [""])
+            elif key in new and (key in ours or not unit.translation):
+                if new[key] != (unit.source, ""):
+                    own = block(key)
+                elif unit.translation:  # Only our text goes, so that anyone's comments stay.
+                    _replace_msgstr(
+                        own, start - first, ['msgstr[0] ""' if entry.msgid_plural else 'msgstr ""']
+                    )
+            lines += own
+        at = at if self._entries else len(self._lines)
+        lines = lines if self._entries else list(self._lines)
+        lines += (line for key in new if key not in self._entries for line in ["", *block(key)])
+        text = self._file.with_same_line_ends(lines + self._lines[at:]).decode("utf-8-sig")
+        return self._file.with_text(text)
+
     def segments(self) -> list[Message]:
         return [message for _, _, forms in self._todo for message, text in forms if not text]
 
@@ -100,6 +135,34 @@ class PoDocument(Document):
         return self._file.with_same_line_ends([CHARSET.sub(r"\1UTF-8", "\n".join(lines), count=1)])
 
 
+def _key(entry: polib.POEntry) -> str:
+    return f"{entry.msgctxt}: {entry.msgid}" if entry.msgctxt else str(entry.msgid)
+
+
+def _unit(entry: polib.POEntry) -> Unit:
+    """Taking the fuzzy mark off counts as an edit."""
+    texts = [entry.msgstr, *(text for _, text in sorted(entry.msgstr_plural.items()))]
+    translation = repr((texts, entry.fuzzy)) if any(texts) else ""
+    return Unit(
+        repr((text_of(entry), entry.msgid_plural, sorted({*entry.flags} - {"fuzzy"}))), translation
+    )
+
+
+def _start_of(lines: list[str], msgid: int) -> tuple[int, int]:
+    """The lines at which an entry's comments start and end."""
+    end = msgid
+    while end and lines[end - 1].lstrip().startswith('"'):
+        end -= 1
+    start = end = end - 1 if end and lines[end - 1].lstrip().startswith("msgctxt") else msgid
+    while start and lines[start - 1].startswith("#") and not lines[start - 1].startswith("#~"):
+        start -= 1
+    return start, end
+
+
+def _end_of(lines: list[str], msgid: int) -> int:
+    return skip(lines, skip(lines, msgid, r"(?!\s*msgstr)"), r'\s*(msgstr|")')
+
+
 def _source(entry: polib.POEntry, form: plural_forms.Form) -> str:
     """The text to translate for a plural form: msgid_plural wherever gettext would refuse msgid.
 
@@ -113,8 +176,7 @@ def _source(entry: polib.POEntry, form: plural_forms.Form) -> str:
 
 
 def _replace_msgstr(lines: list[str], msgid: int, new: list[str]) -> None:
-    first = skip(lines, msgid, r"(?!\s*msgstr)")
-    lines[first : skip(lines, first, r'\s*(msgstr|")')] = new
+    lines[skip(lines, msgid, r"(?!\s*msgstr)") : _end_of(lines, msgid)] = new
 
 
 def _write_header(lines: list[str], fields: dict[str, str]) -> None:
@@ -132,13 +194,7 @@ def _mark_for_review(
     lines: list[str], msgid: int, translation: Translation, is_fuzzy: bool
 ) -> None:
     """Make an entry fuzzy, and say why in translator's comments, which msgmerge keeps."""
-    end = msgid
-    while end and lines[end - 1].lstrip().startswith('"'):
-        end -= 1
-    end = end - 1 if end and lines[end - 1].lstrip().startswith("msgctxt") else msgid
-    start = end
-    while start and lines[start - 1].startswith("#") and not lines[start - 1].startswith("#~"):
-        start -= 1
+    start, end = _start_of(lines, msgid)
     comments = [line for line in lines[start:end] if not line.startswith(_COMMENT_PREFIX)]
     if not is_fuzzy:
         at = skip(comments, 0, r"#(?![,|])")
@@ -148,6 +204,6 @@ def _mark_for_review(
     if match := translation.nearest:
         source, target = (normalize(x) for x in (match.source, match.target))
         notes.append(f'nearest approved, {match.similarity}%: "{source}" = "{target}"')
-    at = skip(comments, 0, r"#(?![.:,|])")
+    at = skip(comments, 0, r"#(?![.:,|=])")
     comments[at:at] = [_COMMENT_PREFIX + _UNPRINTABLE.sub("", note) for note in notes]
     lines[start:end] = comments

@@ -128,7 +128,9 @@ def _entries(file: Input, sources: list[str], targets: list[str]) -> Iterator[En
                 plain_text(first), plain_text(second), str(file), unit.sourceline, for_memory
             )
             if ALIGNED[0] in properties and not any(x.get("changedate") for x in unit.iter("{*}*")):
-                entry = entry._replace(confidence=confidence_in(properties[ALIGNED[0]]))
+                entry = entry._replace(
+                    confidence=confidence_in(properties[ALIGNED[0]], file, entry.line)
+                )
             yield entry
             discard(unit)
 

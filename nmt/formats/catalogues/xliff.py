@@ -2,16 +2,16 @@
 
 import copy
 import itertools
-import re
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Container, Iterator, Sequence
+from typing import NamedTuple, Self
 
 from lxml import etree
 
 from nmt.datatypes import Entry, Message, Translation
 from nmt.errors import ConfigError, DataError
 from nmt.files import Input
-from nmt.formats.base import Document, PairStream, Place, ReadOptions, oriented
+from nmt.formats.base import PairStream, Place, ReadOptions, Unit, Updatable, oriented
+from nmt.formats.catalogues import xliff_merging as merging
 from nmt.formats.catalogues import xliff_review as review
 from nmt.formats.catalogues.inline_elements import InlineText, approved_pairs, plain_text
 from nmt.formats.xml_parsing import XML, Element, child, discard, elements, name_of
@@ -111,7 +111,7 @@ def read(file: Input, options: ReadOptions) -> PairStream:
     return PairStream(entries, first.source_lang, first.target_lang)
 
 
-class XliffDocument(Document):
+class XliffDocument(Updatable):
     shows_matches = True
 
     def __init__(self, file: Input, options: ReadOptions) -> None:
@@ -128,6 +128,32 @@ class XliffDocument(Document):
         needs_language = any(name_of(unit) == "segment" for unit, _ in self._todo)
         if needs_language and not (self.languages[1] or self._language):
             raise ConfigError(f"{file} has no trgLang, which it needs. Give --target-lang.")
+
+    def units(self) -> dict[str, Unit]:
+        units = {}
+        for key, unit in merging.keyed_units(self._root).items():
+            parts = [unit] if name_of(unit) == "trans-unit" else unit.iterchildren("{*}segment")
+            has_text = any(
+                not _is_empty(target) and not _is_untranslated(x)
+                for x in parts
+                for _, target in _segments(x)
+            )
+            sources = [x for x in unit.iter("{*}source") if name_of(x.getparent()) in _UNITS]
+            units[key] = Unit(
+                "".join(map(merging.content, sources)), merging.content(unit) * has_text
+            )
+        return units
+
+    def merged(self, source: Self, ours: Container[str]) -> Input:
+        if (self._root.get("version") or "1")[0] != (source._root.get("version") or "1")[0]:
+            raise DataError(f"{self._file} is in another version of XLIFF than {source._file}.")
+        new, own = source.units(), self.units()
+        # An empty unit stays, with its notes, unless the source has more to say.
+        stale = {
+            x for x in own if x in ours or (not own[x].translation and own[x] != new.get(x, own[x]))
+        }
+        merging.merge(self._root, source._root, stale)
+        return self._file.with_text(self._serialized().decode("utf-8-sig"))
 
     def segments(self) -> list[Message]:
         return [Message(text.text) for _, gaps in self._todo for _, text in gaps]
@@ -158,6 +184,9 @@ class XliffDocument(Document):
                 holder, key = next(unit.iterancestors("{*}file"), self._root), "target-language"
             if self._language and not holder.get(key):
                 holder.set(key, self._language)
+        return self._serialized()
+
+    def _serialized(self) -> bytes:
         body = etree.tostring(self._root.getroottree(), encoding="unicode")
         return self._file.with_same_line_ends(['<?xml version="1.0" encoding="UTF-8"?>', body])
 
@@ -173,13 +202,13 @@ def _untranslated_sources(
     """The unit's sources that lack a translation. A half-finished unit keeps what it has."""
     segments = _segments(unit)
     untranslated = _is_untranslated(unit)
+    locked = {x.get("id") for x in unit.iter("{*}seg") if x.get("locked") == "true"}  # In Trados.
     none_done = untranslated and not any(_is_empty(target) for _, target in segments)
     for source, target in segments:
-        text = InlineText(source, translate)
-        if _inherited(source, XML + "space") != "preserve":
-            text.text = re.sub(r"(?<!\s)\s*\n\s*", " ", text.text)
+        text = InlineText(source, translate, _inherited(source, XML + "space") == "preserve")
         is_copy = untranslated and plain_text(target) == plain_text(source)
         wanted = text.has_prose or (translate[""] and text.text.strip())
+        wanted = wanted and source.get("mid", "") not in locked
         if wanted and name_of(unit) in _UNITS and (none_done or is_copy or _is_empty(target)):
             yield source, text
 

@@ -5,14 +5,24 @@ import re
 
 import yaml
 
-from nmt.formats.passages import TEMPLATE, Passage, Raw, text_nodes
+from nmt.formats.passages import Passage, Raw, text_nodes
+from nmt.formats.prose.templates import OPENING
 from nmt.formats.splicing import SplicedDocument
 
 _BLOCK = re.compile(
     r"(---|\+\+\+)[ \t]*(?:\r\n?+|\n)(.*?[\r\n])??(?:\1|\.\.\.)[ \t]*(?:\r\n?|\n|\Z)", re.DOTALL
 )
 _KEY = re.compile(r"""(?<![^\r\n])["']?[\w-]+["']?[ \t]*(?::(?!\S)|=)""")
-_PROSE = ("title", "subtitle", "description", "summary", "excerpt", "abstract")
+_PROSE = (
+    "title",
+    "subtitle",
+    "description",
+    "summary",
+    "excerpt",
+    "abstract",
+    "linktitle",
+    "sidebar_label",
+)
 _LONGEST = 100_000
 
 
@@ -28,7 +38,7 @@ def read(document: SplicedDocument) -> int:
             start += raw.index(value.value)
             document.languages = (value.value, None)
             document.declare_language(start, start + len(value.value))
-        elif key in _PROSE and value.value.strip() and not re.search(TEMPLATE, value.value):
+        elif key in _PROSE and value.value.strip() and not re.search(OPENING, value.value):
             (node,) = text_nodes(value.value.strip(), start, re.compile("(?!)"), str)
             node.end = start + len(raw)
             passage = Passage([node], _quoted if value.style else _plain, "title")

@@ -3,12 +3,14 @@
 import html
 import re
 from collections import Counter
-from html.parser import HTMLParser
+from dataclasses import replace
 from typing import NamedTuple
 
 import regex
 
-from nmt.formats.passages import ADDRESS, MAX_DEPTH, TEMPLATE, Node, Writer, flowing_text
+from nmt.formats.passages import MAX_DEPTH, Node, flowing_text
+from nmt.formats.prose import html_attributes, html_tokens
+from nmt.formats.prose.html_attributes import VERBATIM, Attributes, value_of
 from nmt.formats.splicing import SplicedDocument, escaping
 from nmt.text import languages
 
@@ -21,7 +23,7 @@ _PAIRS = _names(
     "abbr b bdi bdo big cite code data del dfn em font i ins kbd mark math nobr q ruby s samp "
     "small span strike strong sub sup time tt u var"
 )
-_MARKS = _names("embed iframe img input rp rt script select style svg textarea")
+_MARKS = _names("embed iframe img input noembed noframes rp rt script select style svg textarea")
 _ENDS_PARAGRAPH = _names(
     "address article aside blockquote center dd details dialog dir div dl dt fieldset figcaption "
     "figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr li listing main menu nav ol p pre "
@@ -38,6 +40,7 @@ _ROWS = _names("tbody tfoot thead tr")
 _ENDED_BY = {
     "p": _ENDS_PARAGRAPH,
     "head": {"body"},
+    "caption": _ROWS | {"colgroup", "td", "th"},
     "li": {"li"},
     "tr": _ROWS,
     **dict.fromkeys(("dd", "dt"), _names("dd dt")),
@@ -45,78 +48,60 @@ _ENDED_BY = {
     **dict.fromkeys(("option", "optgroup"), _names("option optgroup")),
     **dict.fromkeys(("rp", "rt"), _names("rp rt")),
 }
-_PROSE_ATTRIBUTES = _names("abbr alt aria-description aria-label label placeholder summary title")
-_PROSE_META = re.compile(r"keywords|((og|twitter):)?(title|description|image:alt)")
-_ATTRIBUTE = re.compile(r"""([^\s/>][^\s/>=]*+)(?:\s*+=\s*+(?:"([^"]*)"|'([^']*)'|([^\s>]*)))?""")
-_VERBATIM = re.compile(f"{TEMPLATE}|{ADDRESS}", re.DOTALL)
 _WORD = regex.compile(r"\p{L}{3}")
+# An icon font draws its picture for a name, such as `arrow_back`.
+_ICON, _ICON_NAME = re.compile(r"icons?\b|material-symbols"), re.compile(r"\s*[a-z\d_-]+\s*")
+_COMPONENT = re.compile(r"[A-Z]+[a-z]")
+_KEEPS_LINES = re.compile(r"white-space\s*:\s*(pre|break-spaces)")
 
-write_text = escaping(lambda text: html.escape(text, quote=False))
-
-
-class Attribute(NamedTuple):
-    """An attribute's value as it is written, its place in the source, and its quotation mark."""
-
-    value: str
-    start: int
-    end: int
-    quote: str
+write_text = escaping(html_attributes.escape)
 
 
-class _Tokens(HTMLParser):
-    """Lists each token of some HTML as (offset, kind, tag name)."""
+class _Open(NamedTuple):
+    """An open element. Within one that `is_locked`, only `translate="yes"` makes text prose."""
 
-    def __init__(self, text: str) -> None:
-        super().__init__()
-        self._lines = [0, *(match.end() for match in re.finditer("\n", text))]
-        self.found: list[tuple[int, str, str]] = []
-        self.feed(text)
-        self._note("cut off" if re.match("<[A-Za-z/!?]", self.rawdata) else "text")
-
-    def _note(self, kind: str, name: str = "") -> None:
-        line, column = self.getpos()
-        if kind != "text" or not self.found or self.found[-1][1] != "text":
-            self.found.append((self._lines[line - 1] + column, kind, name))
-
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        self._note("empty" if tag in _VOID else "start", tag)
-
-    def handle_startendtag(self, tag: str, attrs: object) -> None:
-        self._note("empty", tag)
-
-    def handle_endtag(self, tag: str) -> None:
-        self._note("end", tag)
-
-    def handle_data(self, data: str) -> None:
-        self._note("text")
-
-    def handle_comment(self, data: str) -> None:
-        self._note("other")
-
-    handle_decl = handle_pi = handle_comment  # type: ignore[assignment]
-
-    def parse_marked_section(self, i: int, report: bool = True) -> int:
-        """HTML reads <![...]> as a comment. Some releases of this parser would fail on it."""
-        return self.parse_bogus_comment(i, report)
+    name: str
+    node: Node
+    attributes: Attributes
+    is_locked: bool = False
+    keeps_lines: bool = False
 
 
 class Tree:
-    """Builds the nodes below `root` as tags open and close."""
+    """Builds the nodes below `root` as tags open and close.
 
-    def __init__(self, document: SplicedDocument, root: Node) -> None:
-        self._document, self.root = document, root
-        self._open: list[tuple[str, Node]] = [("", root)]
+    Markdown `has_components`: there a tag such as <Link> is not HTML's element of that name.
+    """
+
+    def __init__(self, document: SplicedDocument, root: Node, has_components: bool = False) -> None:
+        self._document, self.root, self._has_components = document, root, has_components
+        self._is_xml = has_components or document.file.suffix == ".xhtml"
+        self._open = [_Open("", root, {})]
         self._counts: Counter[str] = Counter()
 
     def add(self, *nodes: Node) -> None:
-        self._open[-1][1].children.extend(nodes)
+        """An attribute list, such as {.wide}, becomes a part of the markup just before it."""
+        siblings = self._open[-1].node.children
+        for node in nodes:
+            last = siblings[-1] if siblings else None
+            if node.kind != "attached":
+                siblings.append(node)
+            elif last and last.end == node.start and last.kind in ("word", "mark", "pair", "item"):
+                last.end = node.end
+                last.closing = last.closing and last.closing + self._source(node.start, node.end)
+            else:
+                siblings.append(replace(node, kind="mark"))
 
-    def open(self, name: str, node: Node) -> None:
+    def open(self, name: str, node: Node, attributes: Attributes | None = None) -> None:
         """Open an element. `node` covers only its start tag, until `close` extends it."""
         if len(self._open) > MAX_DEPTH:
             cause = f"the markup is nested over {MAX_DEPTH} deep. Close the tags that are open."
             raise self._document.refuse(node.start, cause)
-        self._open.append((name, node))
+        parent, attributes = self._open[-1], attributes or {}
+        is_locked = _lock(name, attributes)
+        keeps_lines = parent.keeps_lines or _KEEPS_LINES.search(value_of(attributes, "style") or "")
+        is_locked = parent.is_locked if is_locked is None else is_locked
+        self._open.append(_Open(name, node, attributes, is_locked, bool(keeps_lines)))
         self._counts[name] += 1
 
     def close(self, name: str, start: int, end: int) -> Node | None:
@@ -124,13 +109,16 @@ class Tree:
         if not self._counts[name]:
             self.add(Node("block" if name in _BLOCKS else "mark", start, end))
             return None
-        while self._open[-1][0] != name:
+        while self._open[-1].name != name:
             self._close_implicitly()
-        node = self._pop()
+        _, node, attributes, *_ = self._pop()
         node.inner, node.end = (node.end, start), end
+        is_icon = _ICON.search(f"{name.lower()} {value_of(attributes, 'class')}")
         if name in ("sub", "sup") and not _WORD.search(node.plain()):
             # A subscript is part of a formula, where a superscript mostly refers to a note.
-            node.kind, node.translate = "word" if name == "sub" else "mark", False
+            node.kind, node.translate = "subscript" if name == "sub" else "mark", False
+        elif is_icon and _ICON_NAME.fullmatch(self._source(*node.inner)):
+            node.kind, node.children = "mark", []
         elif name == "select" or any(child.kind == "block" for child in node.children):
             node.kind = "block" if node.translate is not False else node.kind
         self.add(node)
@@ -141,14 +129,28 @@ class Tree:
             self._close_implicitly()
         return self.root
 
-    def _pop(self) -> Node:
-        name, node = self._open.pop()
+    def _source(self, start: int, end: int) -> str:
+        return self._document.source[start:end]
+
+    def _pop(self) -> _Open:
+        name, node, attributes, *_ = element = self._open.pop()
         self._counts[name] -= 1
-        return node
+        if name == "option" and "value" not in attributes and node.children:
+            self._keep_value(node)
+        return element
+
+    def _keep_value(self, option: Node) -> None:
+        """An option with no value submits its text, so the old text becomes its value."""
+        start, end = option.children[0].start, option.children[-1].end
+        if any(child.kind not in ("text", "space") for child in option.children):
+            option.translate = False
+        else:
+            value = html.escape(" ".join(html.unescape(self._source(start, end)).split()))
+            self._document.insert(option.start + len("<option"), f' value="{value}"', start, end)
 
     def _close_implicitly(self) -> None:
         """End the innermost element, which has no end tag. An inline one becomes a lone mark."""
-        node, content = self._pop(), []
+        node, content = self._pop().node, []
         if node.kind == "block" or node.translate is not None:
             node.kind = "block"
         else:
@@ -157,20 +159,26 @@ class Tree:
 
     def read(self, text: str, offset: int) -> int | None:
         """Add HTML that stands at `offset` in the source. Returns where it is cut off, if it is."""
-        found = _Tokens(text).found
-        ends = [*(at for at, _, _ in found[1:]), len(text)]
-        for (at, kind, name), end in zip(found, ends, strict=True):
-            raw, start, end = text[at:end], offset + at, offset + end
-            if kind == "text":
-                if self._open[-1][0] not in ("script", "style", "textarea"):
-                    self.add(*flowing_text(raw, start, _VERBATIM, html.unescape))
+        for kind, first, last, name in html_tokens.tokens(text, self._is_xml):
+            raw, start, end = text[first:last], offset + first, offset + last
+            name = name if self._has_components and _COMPONENT.match(name) else name.lower()
+            if kind == "text" or (kind, name) == ("raw", "title"):
+                self._add_text(raw, start)
             elif kind == "end":
                 self.close(name, start, end)
             elif kind in ("start", "empty"):
-                self._start(name, raw, start, kind == "empty")
-            else:
+                self._start(name, raw, start, kind == "empty" or name in _VOID)
+            elif kind != "raw":
                 self.add(Node("mark", start, end))
-        return offset + found[-1][0] if found[-1][1] == "cut off" else None
+            if kind == "cut off":
+                return start
+        return None
+
+    def _add_text(self, raw: str, start: int) -> None:
+        for node in flowing_text(raw, start, VERBATIM, html.unescape):
+            if node.kind == "space" and self._open[-1].keeps_lines and "\n" in node.text:
+                node.kind = "break"
+            self.add(node)
 
     def _start(self, name: str, raw: str, start: int, is_empty: bool) -> None:
         while (depth := self._ended_by(name)) is not None:
@@ -183,104 +191,54 @@ class Tree:
             node.kind = "mark"
         elif name in _PAIRS:
             node.kind = "pair"
-        attributes = _attributes(raw, start, len(name) + 1)
+        attributes = html_tokens.attributes(raw, start, len(name) + 1)
         node.translate = self._is_translated(name, attributes)
-        node.extras = [_in_attribute(x) for x in _prose_attributes(name, attributes)]
+        node.extras = html_attributes.prose_in(name, attributes)
         if name == "meta":
-            self._read_meta(attributes)
+            html_attributes.update_meta(self._document, attributes)
         if is_empty:
             self.add(node)
         else:
-            self.open(name, node)
+            self.open(name, node, attributes)
 
     def _ended_by(self, name: str) -> int | None:
         """The depth of the innermost open block if this start tag ends it, as <li> ends <li>."""
         for depth in range(len(self._open) - 1, 0, -1) if name in _BLOCKS else ():
-            if (open_name := self._open[depth][0]) in _BLOCKS:
+            if (open_name := self._open[depth].name) in _BLOCKS:
                 return depth if name in _ENDED_BY.get(open_name, ()) else None
         return None
 
-    def _is_translated(self, name: str, attributes: dict[str, Attribute]) -> bool | None:
+    def _is_translated(self, name: str, attributes: Attributes) -> bool | None:
         """Whether an element's text is translated. None means as in its parent.
 
-        Text in a third language stays as it is, and so does its `lang`.
+        Text in another language stays as it is, and so does its `lang`. So does a link's that is
+        in the language of the page that it leads to, as in a menu of languages.
         """
-        document, values = self._document, {k: x.value.lower() for k, x in attributes.items()}
-        if name == "html" and values.get("lang"):
-            document.languages = (attributes["lang"].value, None)
-        declared = [attributes[key] for key in ("lang", "xml:lang") if values.get(key)]
+        document, declared = self._document, html_attributes.declared_languages(attributes)
+        if name == "html" and declared:
+            document.languages = (declared[0].value, None)
+        is_locked = _lock(name, attributes)
+        if is_locked or (is_locked is None and self._open[-1].is_locked):
+            return False if is_locked else None
         sources = [x for x in (document.options.source_lang, document.languages[0]) if x]
-        foreign = sources and declared and not languages.is_among(declared[0].value, sources)
-        kept = name in _NO_PROSE or "notranslate" in values.get("class", "").split()
-        if values.get("translate") == "no" or (name != "html" and foreign) or kept:
-            return values.get("translate") == "yes"
+        if declared and name != "html":
+            is_foreign = sources and not languages.is_among(declared[0].value, sources)
+            if is_foreign or value_of(attributes, "hreflang") == declared[0].value.lower():
+                return False
         for attribute in declared:
             document.declare_language(attribute.start, attribute.end)
         if name == "html":
-            self._set_text_direction(attributes)
-        return True if values.get("translate") in ("yes", "") else None
-
-    def _set_text_direction(self, attributes: dict[str, Attribute]) -> None:
-        """Give <html> the target language's `dir`, if it declares a direction or a language."""
-        document, given = self._document, attributes.get("dir")
-        if not (target := document.options.target_lang):
-            return
-        direction = "rtl" if languages.is_right_to_left(target) else "ltr"
-        if given and given.value.lower() in {"ltr", "rtl"} - {direction}:
-            document.replace(given.start, given.end, direction)
-        elif not given and direction == "rtl" and (lang := attributes.get("lang")):
-            end = lang.end + len(lang.quote)
-            document.replace(end, end + 1, ' dir="rtl"' + document.source[end])
-
-    def _read_meta(self, attributes: dict[str, Attribute]) -> None:
-        """Update the encoding and the language that a <meta> element declares."""
-        document, content = self._document, attributes.get("content")
-        if charset := attributes.get("charset"):
-            document.declare_utf8(charset.start, charset.end)
-        kind = _meta_name(attributes)
-        if content and kind in ("content-language", "language", "og:locale"):
-            document.declare_language(content.start, content.end, "_" if ":" in kind else "-")
-        elif content and kind == "content-type":
-            for match in re.finditer(r"(?i)charset=([\w.-]+)", content.value):
-                document.declare_utf8(*(content.start + at for at in match.span(1)))
+            html_attributes.set_text_direction(document, attributes)
+        return True if declared or is_locked is False else None
 
 
-def _attributes(tag: str, offset: int, at: int) -> dict[str, Attribute]:
-    """A start tag's attributes with their offsets, which html.parser does not give."""
-    found: dict[str, Attribute] = {}
-    for match in _ATTRIBUTE.finditer(tag, at):
-        group = match.lastindex or 1
-        start, end = match.span(group) if group > 1 else (match.end(), match.end())
-        quote = {2: '"', 3: "'"}.get(group, "")
-        attribute = Attribute(tag[start:end], offset + start, offset + end, quote)
-        found.setdefault(match[1].lower(), attribute)
-    return found
-
-
-def _meta_name(attributes: dict[str, Attribute]) -> str:
-    keys = (key for key in ("name", "property", "http-equiv") if key in attributes)
-    return next((attributes[key].value.lower() for key in keys), "")
-
-
-def _prose_attributes(name: str, attributes: dict[str, Attribute]) -> list[Attribute]:
-    keys = set() if name in ("link", "style") else set(_PROSE_ATTRIBUTES)
-    if name == "meta" and _PROSE_META.fullmatch(_meta_name(attributes)):
-        keys.add("content")
-    kind = attributes["type"].value.lower() if "type" in attributes else ""
-    # The value of a button that has a name is sent to a program.
-    if name == "input" and kind in ("button", "reset", "submit") and "name" not in attributes:
-        keys.add("value")
-    return [attribute for key, attribute in attributes.items() if key in keys]
-
-
-def _in_attribute(attribute: Attribute) -> Node:
-    nodes = list(flowing_text(attribute.value, attribute.start, _VERBATIM, html.unescape))
-    write = _attribute_writer(attribute.quote)
-    return Node("block", attribute.start, attribute.end, children=nodes, write=write)
-
-
-def _attribute_writer(quote: str) -> Writer:
-    """The writer for an attribute's value. A value that had no quotation marks gets them."""
-    mark = quote or '"'
-    write = escaping(lambda text: html.escape(text, quote=False).replace(mark, html.escape(mark)))
-    return write if quote else lambda pieces: f'"{write(pieces)}"'
+def _lock(name: str, attributes: Attributes) -> bool | None:
+    """True if the element says that its text is not to be translated, and False if that it is."""
+    if (said := value_of(attributes, "translate")) in ("yes", "no", ""):
+        return said == "no"
+    holds_code = name in _NO_PROSE or (_COMPONENT.match(name) and re.search("Code|Math", name))
+    return (
+        True
+        if holds_code or "notranslate" in (value_of(attributes, "class") or "").split()
+        else None
+    )

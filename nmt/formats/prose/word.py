@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from nmt.files import Input, reason
 from nmt.formats import archive
 from nmt.formats.base import Document, Place, ReadOptions
 from nmt.formats.inline_codes import is_same
-from nmt.formats.prose.word_paragraph import Paragraph, attribute
+from nmt.formats.prose.word_paragraph import Paragraph, Styles, attribute, is_bound
 from nmt.formats.xml_parsing import Element, name_of, xml_text
 from nmt.text import languages
 
@@ -28,11 +29,15 @@ _READ = re.compile(
     r"|core-properties)\+xml"
 )
 _NOT_READ = re.compile(r".*drawingml\.(chart|diagramData)\+xml")
-_CODE_STYLE = re.compile(r"(?i)\b(code|verbatim|preformatted|teletype|source text)\b")
+_CODE_STYLE = re.compile(
+    r"(?i)((html|source|inline|program) ?)?(code|verbatim|preformatted|teletype|source text)"
+    r"( ?(block|text|sample|listing|snippet|example|inline|char|character|zchn|\d))*"
+)
 # Descriptions of images and tables, and the tips of links.
 _PROSE_ATTRIBUTES = {
     "docPr": ("descr", "title"),
     "shape": ("alt",),
+    "textpath": ("string",),
     "hyperlink": ("tooltip",),
     "tblCaption": ("val",),
     "tblDescription": ("val",),
@@ -62,12 +67,16 @@ class WordDocument(Document):
             for root in self._parts.values()
             for name in root.iterfind("{*}style/{*}name")
         }
+        code = {key for key, name in styles.items() if _CODE_STYLE.fullmatch(name)}
+        self._styles, kept = Styles(code, self._foreign_languages()), set[str]()
         self._texts = [
             (name, text)
             for name, root in self._parts.items()
-            for text in _texts(root, styles)
+            for text in _texts(root, styles, self._styles, kept)
             if any(map(str.isalpha, text.text))
         ]
+        if kept:
+            self.warn(f"In {file}, this stays untranslated: {'; '.join(sorted(kept))}.")
         self._declare_language()
 
     def _refuse(self, cause: str) -> DataError:
@@ -121,6 +130,24 @@ class WordDocument(Document):
             self.warn(f"The charts and SmartArt in {self._file} are not translated.")
         return names
 
+    def _foreign_languages(self) -> set[str]:
+        """Those that runs declare, but for the source's and one that most of the text has."""
+        lengths = Counter[str]()
+        for run in (x for root in self._parts.values() for x in root.iter("{*}r")):
+            lengths[attribute(run.find("{*}rPr/{*}lang"), "val")] += sum(
+                map(len, run.itertext("{*}t"))
+            )
+        usual = [code for code, length in lengths.items() if 2 * length > lengths.total()]
+        defaults = (
+            x for root in self._parts.values() for x in root.iterfind("{*}docDefaults//{*}lang")
+        )
+        source = self._options.source_lang
+        own = [*usual, *([source] if source else (attribute(x, "val") for x in defaults))]
+        # Only text in Latin, Greek or Cyrillic letters goes by this one of Word's three languages.
+        if source and languages.script(source) not in ("Latn", "Grek", "Cyrl"):
+            return set()
+        return {code for code in lengths if code and any(own) and not languages.is_among(code, own)}
+
     def _declare_language(self) -> None:
         """Set the proofing language. Word has three: East Asian, right-to-left and other."""
         source, target = (x or "" for x in (self._options.source_lang, self._options.target_lang))
@@ -133,6 +160,9 @@ class WordDocument(Document):
                 name_in_namespace = etree.QName(etree.QName(element).namespace, key)
                 is_text = name_of(element) == "language"
                 declared = element.text if is_text else element.get(name_in_namespace, "und")
+                is_foreign = attribute(element, "val") in self._styles.foreign
+                if is_foreign and name_of(element.getparent().getparent()) == "r":
+                    continue
                 if declared and (new := self.new_language(declared, self._file, self._options)):
                     self._changed.add(name)
                     (
@@ -168,12 +198,17 @@ def _set_text(element: Element, text: str) -> None:
     element.text = text
 
 
-def _texts(root: Element, styles: dict[str, str]) -> Iterator[_Text]:
-    """Each text in a part. `styles` has the name for each style's id."""
-    code_styles = {key for key, name in styles.items() if _CODE_STYLE.search(name)}
+def _texts(root: Element, names: dict[str, str], styles: Styles, kept: set[str]) -> Iterator[_Text]:
+    """Each text in a part. `names` are the styles'. What stays untranslated is added to `kept`."""
     for element in root.iter(etree.QName(etree.QName(root).namespace, "p").text):
-        if (style := attribute(element.find("{*}pPr/{*}pStyle"), "val")) not in code_styles:
-            paragraph, kind = Paragraph(element, code_styles), _kind(element, styles.get(style, ""))
+        style = attribute(element.find("{*}pPr/{*}pStyle"), "val")
+        if any(map(is_bound, element.iterancestors("{*}sdt"))):
+            kept.add("the text of fields")
+        elif style in styles.code:
+            kept.add(f"paragraphs in the style {names[style]}")
+        else:
+            paragraph, kind = Paragraph(element, styles), _kind(element, names.get(style, ""))
+            kept |= paragraph.kept
             yield _Text(paragraph.text, paragraph.fill, kind, paragraph.markup)
     for element in root.iter(*(f"{{*}}{name}" for name in _PROSE_ATTRIBUTES)):
         for key, text in element.items():

@@ -10,15 +10,16 @@ import html
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Literal, NamedTuple
 
 from lxml import etree
 
 from nmt.formats.inline_codes import Codes, around_words, spaces_outside
 from nmt.formats.xml_parsing import XML, Element, child, name_of
+from nmt.text.symbols import FREE_WORDS, one_of
 
-_CHARACTERS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "\u2011"}
+_CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "\u2011"}
 _DROPPED = {"", "rpr", "prooferr", "lastrenderedpagebreak", "softhyphen"}
 _PROPERTIES = {"ppr", "smarttagpr", "customxmlpr"}
 _CONTAINERS = {"hyperlink", "smarttag", "customxml", "ins", "moveto", "dir", "bdo", "sdt"}
@@ -37,6 +38,16 @@ _INVISIBLE_PROPERTIES = {
 }
 _MONOSPACED = re.compile(r"Courier|Consolas|Menlo|Monaco|\bMono\b")
 _DEEPEST = 20
+_RAISED_WORD = re.compile(r"[^\W\d]{3}")
+# Two fields with a sign between them, as in `1 / 3`, are one word.
+_FIELDS = rf"{one_of(FREE_WORDS)}(?: ?[/–.:-] ?{one_of(FREE_WORDS)})+"
+
+
+class Styles(NamedTuple):
+    """The ids of a file's styles for `code`, and the languages that are `foreign` to it."""
+
+    code: set[str]
+    foreign: set[str]
 
 
 class _Atom(NamedTuple):
@@ -72,19 +83,23 @@ def attribute(element: Element | None, name: str) -> str:
     return str(element.get(etree.QName(etree.QName(element).namespace, name), ""))
 
 
-def _formatting(run: Element | None) -> tuple:
+def _formatting(run: Element | None, foreign: Container[str] = ()) -> tuple:
     """A key that is equal for runs that look the same to a reader."""
     properties = None if run is None else child(run, "rpr")
     found = (
         (x.tag, *sorted(item for item in x.items() if not item[0].endswith("}hint")))
         for x in (() if properties is None else properties.iterdescendants(etree.Element))
         if name_of(x) not in _INVISIBLE_PROPERTIES
+        or (name_of(x) == "lang" and attribute(x, "val") in foreign)
     )
     return tuple(x for x in found if len(x) > 1 or not x[0].endswith("}rFonts"))
 
 
 def _atoms(holder: Element) -> Iterator[_Atom]:
     for element in holder:
+        if name_of(element) == "ins" and _is_a_trifle(element):
+            yield from _atoms(element)
+            continue
         if name_of(element) != "r":
             if name_of(element) not in _DROPPED | _PROPERTIES:
                 yield _Atom(element)
@@ -95,6 +110,13 @@ def _atoms(holder: Element) -> Iterator[_Atom]:
                 # A line feed in the text itself is shown as a space.
                 text = re.sub("[\t\r\n]", " ", item.text) if name == "t" else _CHARACTERS.get(name)
                 yield _Atom(item, element, text or "")
+
+
+def _is_a_trifle(insertion: Element) -> bool:
+    """Is it just a space, a digit or a mark? No word of a translation would stand for that."""
+    parts = {name_of(x) for x in insertion.iterfind("{*}r/*")}
+    text = "".join(insertion.itertext("{*}t"))
+    return bool(text) and parts <= {"t", "rpr"} and not any(map(str.isalpha, text))
 
 
 def _field_part(atom: _Atom) -> str:
@@ -115,11 +137,16 @@ def _with_fields_whole(atoms: list[_Atom]) -> Iterator[list[_Atom]]:
 
 
 class Paragraph:
-    def __init__(self, element: Element, code_styles: set[str]) -> None:
-        self._element, self._code_styles = element, code_styles
+    """`kept` names the kinds of text in it that stay untranslated."""
+
+    def __init__(self, element: Element, styles: Styles) -> None:
+        self._element, self._styles = element, styles
         self._codes: Codes[_Markup] = Codes()
         self._layout: dict[str, list[_Atom]] = {"\t": [], "\n": []}
+        self._subscripts = ""
+        self.kept: set[str] = set()
         text, self._plain = self._read(list(_atoms(element)), 0)
+        text = self._codes.joined(self._codes.with_formulas(text, self._subscripts), _FIELDS)
         self.text = around_words(text)
 
     def _read(self, atoms: list[_Atom], depth: int) -> tuple[str, Element | None]:
@@ -129,12 +156,16 @@ class Paragraph:
         weights = Counter[tuple]()
         formattings: list[tuple | None] = []
         for atom, *rest in groups:
+            is_text = atom.text.strip() and not rest
             formattings.append(
-                formatting := _formatting(atom.run) if atom.text.strip() and not rest else None
+                formatting := _formatting(atom.run, self._styles.foreign) if is_text else None
             )
             if formatting is not None:
                 runs.setdefault(formatting, atom.run)
-                weights[formatting] += 0 if self._has_code_style(atom.run) else len(atom.text)
+                is_prose = not self._has_code_style(atom.run) and not self._is_foreign(atom.run)
+                # Hidden text is the plain one only where there is no other.
+                weight = 1 if _is_on(atom.run, "vanish") else 1_000_000
+                weights[formatting] += weight * len(atom.text) if is_prose else 0
         plain = max(weights, key=weights.__getitem__, default=())
         plain = plain if weights[plain] else ()
         parts = []
@@ -143,10 +174,8 @@ class Paragraph:
         ):
             run_groups = [group for _, group in same]
             run = runs.get(formatting)
-            if formatting != plain and (self._has_code_style(run) or _is_monospaced(run)):
-                parts.append(
-                    self._codes.free_word(_Markup("whole", [*itertools.chain(*run_groups)]))
-                )
+            if formatting != plain and (code := self._whole(run, [*itertools.chain(*run_groups)])):
+                parts.append(code)
             elif formatting != plain:
                 opening = self._codes.opening(_Markup("open", [], run))
                 inner = "".join(self._code(group, depth) for group in run_groups)
@@ -155,9 +184,25 @@ class Paragraph:
                 parts += [self._code(group, depth) for group in run_groups]
         return "".join(parts), runs.get(plain)
 
+    def _whole(self, run: Element | None, atoms: list[_Atom]) -> str | None:
+        """The code for text that stays as it is because of its formatting. None for other text."""
+        markup, text = _Markup("whole", atoms), "".join(atom.text for atom in atoms)
+        position = "" if _RAISED_WORD.search(text) else _property(run, "vertAlign")
+        if _is_on(run, "vanish") or self._is_foreign(run):
+            self.kept.add("hidden text" if _is_on(run, "vanish") else "text in another language")
+        if _is_on(run, "vanish") or position == "superscript":
+            return self._codes.mark(markup)
+        if position == "subscript":
+            self._subscripts += (code := self._codes.free_word(markup))
+            return code
+        is_kept = self._has_code_style(run) or _is_monospaced(run) or self._is_foreign(run)
+        return self._codes.free_word(markup) if is_kept else None
+
     def _has_code_style(self, run: Element | None) -> bool:
-        style = None if run is None else run.find("{*}rPr/{*}rStyle")
-        return attribute(style, "val") in self._code_styles
+        return _property(run, "rStyle") in self._styles.code
+
+    def _is_foreign(self, run: Element | None) -> bool:
+        return _property(run, "lang") in self._styles.foreign
 
     def _code(self, atoms: list[_Atom], depth: int) -> str:
         """The text or the code for one group of atoms."""
@@ -175,6 +220,9 @@ class Paragraph:
                 return opening + text + codes.closing(_Markup("close", after))
             for character, kept in self._layout.items():  # It stays whole, with its own tabs.
                 del kept[len(kept) - text.count(character) :]
+        if len(atoms) > 1 or name in ("fldsimple", "sdt"):
+            shown = "".join(x.text or "".join(x.element.itertext("{*}t")) for x in atoms)
+            self.kept |= {"the text of fields"} if _RAISED_WORD.search(shown) else set()
         is_word = len(atoms) > 1 or name in _WORDS or any(x.strip() for x in _shown(first))
         return (codes.free_word if is_word else codes.mark)(_Markup("whole", atoms))
 
@@ -232,6 +280,21 @@ def _fill_formatting(formattings: list[tuple | None], plain: tuple) -> Iterator[
         yield from [formatting or ()] * count
 
 
+def _property(run: Element | None, name: str) -> str:
+    return attribute(None if run is None else run.find(f"{{*}}rPr/{{*}}{name}"), "val")
+
+
+def _is_on(run: Element | None, name: str) -> bool:
+    is_there = run is not None and run.find(f"{{*}}rPr/{{*}}{name}") is not None
+    return is_there and _property(run, name) not in ("0", "false", "off")
+
+
+def is_bound(control: Element) -> bool:
+    """Word would overwrite a content control that is bound to data or picked from a list."""
+    kinds = {name_of(x) for x in control.iterfind("{*}sdtPr/*")}
+    return bool(kinds & {"databinding", "date", "dropdownlist", "citation", "checkbox"})
+
+
 def _is_monospaced(run: Element | None) -> bool:
     fonts = None if run is None else run.find("{*}rPr/{*}rFonts")
     return _MONOSPACED.search(attribute(fonts, "ascii")) is not None
@@ -247,14 +310,11 @@ def _as_pair(atoms: list[_Atom]) -> _Pair | None:
     if len(atoms) > 1:
         code = "".join(x.element.text or "" for x in atoms if name_of(x.element) == "instrtext")
         middle = next((i for i, x in enumerate(atoms) if _field_part(x) == "separate"), None)
-        if middle is None or not code.lstrip().upper().startswith("HYPERLINK"):
+        if middle is None or not code.lstrip().upper().startswith(("HYPERLINK", "FORMTEXT")):
             return None
         return _Pair(atoms[: middle + 1], atoms[middle + 1 : -1], atoms[-1:], None)
     if name_of(element) == "sdt":
-        # Word would overwrite a content control that is bound to data or picked from a list.
-        kinds = {name_of(x) for x in element.iterfind("{*}sdtPr/*")}
-        fixed = kinds & {"databinding", "date", "dropdownlist", "citation", "checkbox"}
-        element = None if fixed else child(element, "sdtcontent")
+        element = None if is_bound(element) else child(element, "sdtcontent")
     elif name_of(element) not in _CONTAINERS and "HYPERLINK" not in attribute(element, "instr"):
         element = None
     return None if element is None else _Pair(atoms, list(_atoms(element)), [], element)

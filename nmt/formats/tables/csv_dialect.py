@@ -18,6 +18,8 @@ from typing import IO, NamedTuple
 from nmt.errors import ConfigError, DataError
 from nmt.files import MAX_LINE_CHARS, Input
 
+MAX_COLUMNS = 2000
+
 _SEPARATORS = "\t;,|"
 _HEAD_ROWS = 200
 _DECLARATION = re.compile(r'"?sep=(.)"?', re.IGNORECASE)
@@ -50,6 +52,15 @@ class Dialect:
     quoted: bool = True
 
     def rows(self, file: Input) -> Iterator[Row]:
+        for row in self._rows(file):
+            if len(row.cells) > MAX_COLUMNS:
+                raise DataError(
+                    f"{file}, line {row.line}: this row has {len(row.cells):,} cells, and the "
+                    f"limit is {MAX_COLUMNS:,}. Keep only the columns with text."
+                )
+            yield row
+
+    def _rows(self, file: Input) -> Iterator[Row]:
         if not self.quoted:
             for number, line in enumerate(file.lines(), 1):
                 yield Row(number, line.split(self.separator), line)
@@ -97,6 +108,9 @@ def find_dialect(file: Input, separator: str | None) -> Dialect:
         fits = {x: _regularity(Dialect(x), file) for x in _SEPARATORS}
         # Between tabs, a quotation mark may well be text.
         fits["\t"] = max(fits["\t"], _regularity(Dialect("\t", quoted=False), file))
+        if max(fits.values()) == (0, 0, 0):  # If that is for too many columns, say so.
+            for x in _SEPARATORS:
+                next(Dialect(x, quoted=False).rows(file), None)
         usual = "," if file.suffix == ".csv" else "\t"
         best = [x for x, fit in fits.items() if fit == max(fits.values()) > (0.5, 0, 0)]
         # Sentences hold commas, but hardly ever tabs.

@@ -5,26 +5,24 @@ import itertools
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from nmt.datatypes import ApprovedPair, Direction, Entry, Message, Translation
+from nmt.datatypes import ApprovedPair, Direction, Entry
 from nmt.errors import ConfigError, DataError
+from nmt.events import Note
 from nmt.files import Input, reason
 from nmt.formats import aligned_pairs, archive
-from nmt.formats.base import Document, PairStream, Place, ReadOptions, oriented
+from nmt.formats.base import PairStream, ReadOptions, of_one_direction, oriented
 from nmt.formats.columns import (
     PickedColumns,
-    find_column,
-    heading_languages,
     looks_like_header,
     pick_columns,
 )
-from nmt.formats.tables.csv_dialect import Row, as_text, as_typed, find_dialect, is_declaration
+from nmt.formats.tables.csv_dialect import Row, as_typed, find_dialect, is_declaration
 from nmt.formats.translated_files import FilePair, languages_in_paths
 from nmt.text import languages
-from nmt.text.directions import describe_directions, matching_directions
 
 _HEAD_ROWS = 200
 _MOST_TITLES = 10
@@ -41,13 +39,16 @@ def _is_word_list(rows: list[Row]) -> bool:
     return 2 * sum(all(len(cell.split()) < 2 for cell in row.cells) for row in rows) > len(rows)
 
 
-def _has_language_cells(rows: list[Row]) -> bool:
-    """Does each row end in its two languages, as in DeepL's glossaries: Hund,dog,DE,EN?"""
-    return all(
-        len(row.cells) == 4
-        and all((x := languages.named_by(y)) and x.certain for y in row.cells[2:])
-        for row in rows
-    )
+def _with_language_cells(rows: list[Row]) -> list[Row]:
+    """The rows below any titles, if each has its two languages, as DeepL's do: Hund,dog,DE,EN."""
+
+    def has_them(row: Row) -> bool:
+        named = list(map(languages.named_by, row.cells[2:4]))
+        return len(named) == 2 and all(x and x.certain for x in named)
+
+    data = list(itertools.dropwhile(lambda row: not has_them(row), rows))
+    is_enough = len(data) == len(rows) or (len(data) > 1 and len(rows) - len(data) <= _MOST_TITLES)
+    return data if is_enough and all(map(has_them, data)) else []
 
 
 class Table:
@@ -63,7 +64,8 @@ class Table:
         full = min(self.width, max(2, Counter(map(_filled_cells, head)).most_common(1)[0][0]))
         self.header = None
         words = _is_word_list(head[1:])
-        self._names_languages = not options.header and _has_language_cells(head)
+        with_languages = [] if options.header else _with_language_cells(head)
+        self._names_languages, head = bool(with_languages), with_languages or head
         may_have_header = options.header is not False and not self._names_languages
         for index, row in enumerate(head[:_MOST_TITLES] if may_have_header else []):
             if looks_like_header(row.cells, options, words) or (
@@ -107,6 +109,8 @@ class Table:
                 f"{self.where} has one column. Give a file for each language, or one with both "
                 "in columns; --separator names what stands between them."
             )
+        if not self.head:
+            raise DataError(f"{self.where} has a header, but no rows below it.")
         if self._names_languages and not self._options.columns:
             return self._pairs_by_language_cells()
         sides = pick_columns(self.headings, self._options, self.where, self.text_columns())
@@ -133,11 +137,11 @@ class Table:
 
         def entry(row: Row) -> Entry:
             source, target = (as_typed(row.cells[at]) for at in (sides.source, sides.target))
-            chance = aligned_pairs.confidence_in(row.cells[confidence])
+            chance = aligned_pairs.confidence_in(row.cells[confidence], self.name, row.line)
             return Entry(source, target, self.name, row.line, confidence=chance)
 
         found = Direction(sides.source_lang, sides.target_lang)
-        if len(places) == 2 and (sides.source, sides.target) == (0, 1):
+        if len(places) == 2 and self.headings[sides.source].casefold() == "source":
             names = (row.cells[at].rpartition(":")[0] for row in self.head[:1] for at in places)
             if len(files := [Input(Path(name)) for name in names if name]) == 2:
                 named = languages_in_paths(FilePair(*files), self._options)
@@ -152,31 +156,31 @@ class Table:
             groups.setdefault(direction, []).append(
                 Entry(row.cells[0], row.cells[1], self.name, row.line)
             )
-        wanted, present = self._options.direction, list(groups)
-        found = matching_directions(wanted, present) or matching_directions(
-            wanted.reversed(), present
-        )
-        if len(found) != 1:
-            raise DataError(
-                f"{self.where} has {describe_directions(present)}. Choose one with --source-lang "
-                "and --target-lang."
-            )
-        return oriented(iter(groups[found[0]]), *found[0], self._options, self.where)
+        return of_one_direction(groups, self._options, self.where)
 
 
-def read(file: Input, options: ReadOptions) -> PairStream:
-    return Table(find_dialect(file, options.separator).rows(file), options, str(file)).pair_stream()
+_Reader = Callable[[Table, ReadOptions], PairStream]
 
 
-def read_workbook(file: Input, options: ReadOptions) -> PairStream:
+def _pairs_of(table: Table, _: ReadOptions) -> PairStream:
+    return table.pair_stream()
+
+
+def read(file: Input, options: ReadOptions, pairs_of: _Reader = _pairs_of) -> PairStream:
+    rows = find_dialect(file, options.separator).rows(file)
+    return pairs_of(Table(rows, options, str(file)), options)
+
+
+def read_workbook(file: Input, options: ReadOptions, pairs_of: _Reader) -> PairStream:
     """Open an xlsx file as a corpus: every sheet that has the same languages as its first table."""
-    tables, problems = [], []
+    tables, problems, passed_over = [], [], list[str]()
     for title, rows in _sheets(file):
         try:
             table = Table(rows, options, f"{file}, sheet {title}")
-            tables.append((table, table.pair_stream()))
+            tables.append((table, pairs_of(table, options)))
         except (DataError, ConfigError) as problem:
             problems.append(problem)
+            passed_over += [] if "is empty" in str(problem) else [str(problem)]
         else:
             if table.header:
                 found = tables[-1][1]
@@ -185,9 +189,14 @@ def read_workbook(file: Input, options: ReadOptions) -> PairStream:
                 )
     if not tables:
         raise problems[0]
-    headed = [pair_stream for table, pair_stream in tables if table.header] or [
-        x for _, x in tables
-    ]
+    headed = [pair_stream for table, pair_stream in tables if table.header]
+    if headed:
+        passed_over += (
+            f"{x.name} has no header, as other sheets do." for x, _ in tables if not x.header
+        )
+    for cause in passed_over:
+        options.listener(Note(f"A sheet is passed over. {cause}", warning=True))
+    headed = headed or [pair_stream for _, pair_stream in tables]
     entries = itertools.chain.from_iterable(pair_stream.entries for pair_stream in headed)
     return replace(headed[0], entries=entries)
 
@@ -221,75 +230,3 @@ def _sheets(file: Input) -> list[tuple[str, Iterator[Row]]]:
             f"{file} is not a readable workbook ({reason(error).splitlines()[0]}). Save it again."
         ) from None
     return sheets
-
-
-class TableDocument(Document):
-    """Given two columns, it fills the second one's empty cells. Given one, it replaces its text."""
-
-    def __init__(self, file: Input, options: ReadOptions) -> None:
-        self._file = file
-        self._dialect = find_dialect(file, options.separator)
-        self._rows = list(self._dialect.rows(file))
-        table = Table(iter(self._rows), options, str(file))
-        self._source, self._target, heading = self._columns(table, options)
-        self._changed: dict[int, list[str]] = {}
-        data = list(table.data())
-        if self._target == table.width:
-            if wide := next((row for row in data if len(row.cells) > table.width), None):
-                raise DataError(f"{file}, line {wide.line}: this row has more cells than others.")
-            self._changed = {row.line: [*row.cells, ""] for row in data}
-            if table.header:
-                self._changed[table.header.line] = [*table.header.cells, as_text(heading)]
-        self._todo = [
-            (row.line, cells)
-            for row in data
-            if (cells := self._changed.get(row.line, row.cells))[self._source].strip()
-            and (self._target == self._source or not cells[self._target].strip())
-        ]
-
-    @staticmethod
-    def _columns(table: Table, options: ReadOptions) -> tuple[int, int, str]:
-        """The source column, the target column, and the heading for one that is added."""
-        if options.columns and len(options.columns) > 2:
-            raise ConfigError("--columns takes the column to translate, and one to write into.")
-        if options.columns:
-            source = find_column(options.columns[0], table.headings, table.where)
-            last = str(options.columns[-1])
-            try:
-                return source, find_column(last, table.headings, table.where), ""
-            except ConfigError:
-                if last.isdecimal() and int(last) != table.width + 1:
-                    raise
-                return (
-                    source,
-                    table.width,
-                    (options.target_lang or "") if last.isdecimal() else last,
-                )
-        codes = [code or "" for code in heading_languages(table.headings, options)]
-        sources = languages.best_matches(options.source_lang, codes)
-        if len(sources) == 1 and not languages.is_among(options.target_lang, codes):
-            return sources[0], table.width, options.target_lang or "translation"
-        if len(texts := table.text_columns()) == 1 and not table.header:
-            return texts[0], texts[0], ""
-        sides = pick_columns(
-            table.headings, options, table.where, texts if table.width == 2 else []
-        )
-        if table.width == 2 and all(all(map(str.strip, row.cells)) for row in table.head):
-            raise ConfigError(f"{table.where} has no empty cell. Name a column with --columns.")
-        return sides.source, sides.target, ""
-
-    def segments(self) -> list[Message]:
-        return [Message(cells[self._source]) for _, cells in self._todo]
-
-    def places(self) -> list[Place]:
-        return [Place(line, "td") for line, _ in self._todo]
-
-    def render(self, translations: Sequence[Translation]) -> bytes:
-        changed = dict(self._changed)
-        for (line, cells), new in zip(self._todo, translations, strict=True):
-            changed[line] = [*cells[: self._target], as_text(new.text), *cells[self._target + 1 :]]
-        lines = [
-            self._dialect.line(changed[row.line]) if row.line in changed else row.raw
-            for row in self._rows
-        ]
-        return self._file.with_same_line_ends(lines)

@@ -4,15 +4,24 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from nmt.datatypes import Translation
+from nmt.formats.review.rows import ReviewRow
 
 
 @dataclass
 class Summary:
+    """`kept` counts the strings, and `kept_files` the whole files, that stay as a person's.
+
+    If a review is wanted, `rows` gathers each passage.
+    """
+
     from_memory: int = 0
     confident: int = 0
     to_check: int = 0
     overruled: int = 0
     calibrated: bool = True
+    kept: int = 0
+    kept_files: int = 0
+    rows: list[ReviewRow] | None = None
 
     def add(self, translations: Iterable[Translation]) -> None:
         for translation in translations:
@@ -33,6 +42,10 @@ class Summary:
                 f"Corrections that were not used: {self.overruled:,}. Each lacks a term of the "
                 "glossary, or a placeholder or tag of its source.\n"
             )
+        counts = ((self.kept, "string"), (self.kept_files, "file"))
+        kept = [f"{n:,} {noun}{'s' if n > 1 else ''}" for n, noun in counts if n]
+        if kept:
+            caveat += f"Kept {' and '.join(kept)} as a person's. --overwrite would replace them.\n"
         return (
             f"{caveat}Translated {total:,}: {self.from_memory:,} from memory, {self.confident:,} "
             f"confident, {self.to_check:,} to check."
