@@ -119,9 +119,7 @@ class CompiledSearch:
         constraint: Constraint = Constraint(),
         guides: Guides | None = None,
     ) -> list[list[Hypothesis]]:
-        fields = self._settings(beam, nbest, ranking, constraint)
-        fields["margin"] += _MARGIN_FOR_GUIDES if guides else 0
-        settings = Structure("Search", fields)
+        settings = Structure("Search", self._settings(beam, nbest, ranking, constraint))
 
         def search(rows: Sequence[int]) -> list[list[Hypothesis]]:
             chosen = guides.select(list(rows)) if guides else None
@@ -237,4 +235,5 @@ class CompiledSearch:
 
 def _guide_fields(guides: Guides) -> Fields:
     arrays = {name: array for name, array in vars(guides).items() if name != "voting"}
-    return arrays | {"width": guides.states.shape[1]} | guides.voting._asdict()
+    sizes = {"width": guides.states.shape[1], "margin": _MARGIN_FOR_GUIDES}
+    return arrays | sizes | guides.voting._asdict()

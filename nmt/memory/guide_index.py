@@ -43,9 +43,12 @@ class GuideIndex:
         squares = self._squared_weights(self._features, counts).repeat(counts)
         self._lengths = np.sqrt(np.bincount(self._guides, squares, len(words)))
 
-    def has(self, feature: int) -> bool:
+    def guides_with(self, feature: int) -> np.ndarray:
+        """The newest of those that have it."""
         at = self._features.searchsorted(np.uint32(feature))
-        return bool(at < len(self._features) and self._features[at] == feature)
+        if at == len(self._features) or self._features[at] != feature:
+            return self._guides[:0]
+        return self._guides[self._starts[at] : self._starts[at + 1]][-CHOICES:]
 
     def choose(self, sentences: Sequence[Sequence[int]]) -> Choices:
         """A sentence is the hashes of its words."""
@@ -89,7 +92,7 @@ class GuideIndex:
         similarities[row[kept], ranks[kept]] = cosines[kept]
 
     def _squared_weights(self, features: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """For features that so many guides have. A translated name is one only for `has`."""
+        """For features that so many guides have. A translated name has no weight."""
         scales = np.array([1, 0, 0, _WEIGHT_OF_TWO_WORDS], np.float32).take(features & 3)
         return (scales * np.log1p(self._count / counts.clip(1).astype(np.float32))) ** 2
 

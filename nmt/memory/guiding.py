@@ -115,7 +115,20 @@ class Guidance:
 
     def is_word(self, name: str) -> bool:
         """Has a correction translated this word, which the model would copy as a name?"""
-        return self._catalogue.index.has(name_hash(name))
+        return len(self._catalogue.index.guides_with(name_hash(name))) > 0
+
+    def is_followed(self, name: str, translation: str) -> bool:
+        """Has the translation a word that some correction has for this one, which `is_word`?"""
+        anchor, written = anchors_of(name)[0], set(word_hashes(translation))
+        for *_, blob in self._fetch(self._catalogue.index.guides_with(name_hash(name))).values():
+            steps = np.frombuffer(blob, self._step_type)
+            tokens = steps["token"].clip(max=len(self._subwords) - 1)
+            word = np.cumsum(~self._subwords.continues_word[tokens])
+            own = tokens[np.isin(word, word[steps["anchor"] == anchor])].tolist()
+            longest = max(self._subwords.decode(own).split(), key=len, default="")
+            if written.intersection(word_hashes(longest)):
+                return True
+        return False
 
     def choose(self, segments: Sequence[Segment]) -> Guides | None:
         texts = [self._subwords.decode(segment.ids) for segment in segments]

@@ -18,6 +18,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from nmt.datatypes import SUSPECT, Message, Translation
 from nmt.memory.lookup import MemoryLookup
@@ -29,6 +30,7 @@ from nmt.pipeline.terms import TermEnforcer
 from nmt.pipeline.words import word_pairs
 from nmt.search.rules import Constraint
 from nmt.text.blocks import SegmentOptions
+from nmt.text.format_strings import Syntax
 from nmt.text.segmenter import Segmenter
 from nmt.text.segments import Piece, Recalled, Segment, SegmentedText, segments_in
 
@@ -36,6 +38,30 @@ from nmt.text.segments import Piece, Recalled, Segment, SegmentedText, segments_
 _RETRY_BEAM = 5
 # Different subwords can spell one text. If an n-best list is short for that, it gets so many more.
 _SPARE_HYPOTHESES = 4
+
+
+class _Names(NamedTuple):
+    """The memory, for one text. `taught` collects the unknown words that a correction translates.
+
+    The model is given such a word, which it would else copy as a name. If it then doesn't write the
+    correction's, it has made one up. So the text is translated again, with no `taught`.
+    """
+
+    memory: MemoryLookup
+    taught: list[str] | None
+
+    def find_part(self, text: str, syntax: Syntax) -> Recalled | None:
+        return self.memory.find_part(text, syntax)
+
+    def is_word(self, name: str) -> bool:
+        if self.taught is None or not self.memory.is_word(name):
+            return False
+        self.taught.append(name)
+        return True
+
+    def are_followed(self, translation: str) -> bool:
+        guidance = self.memory.guidance
+        return not guidance or all(guidance.is_followed(x, translation) for x in self.taught or ())
 
 
 @dataclass(frozen=True)
@@ -58,8 +84,17 @@ class Pipeline:
         with memory.stores.at_once() if memory else nullcontext():
             recalled = [memory.find_whole(message) if memory else None for message in messages]
             rest = [x.text for x, found in zip(messages, recalled, strict=True) if not found]
-            segmented = [self.segmenter.segment(text, options, memory) for text in rest]
-        translated = iter(self._translate(rest, segmented, beam, nbest, options, memory))
+            names = [_Names(memory, []) if memory else None for _ in rest]
+            segmented = [
+                self.segmenter.segment(text, options, own)
+                for text, own in zip(rest, names, strict=True)
+            ]
+        drafts = self._translate(rest, segmented, beam, nbest, options, memory)
+        for i, own in enumerate(names):
+            if own and not own.are_followed(drafts[i][0].text):
+                copying = self.segmenter.segment(rest[i], options, own._replace(taught=None))
+                (drafts[i],) = self._translate([rest[i]], [copying], beam, nbest, options, memory)
+        translated = iter(drafts)
         results = [
             [self._approved(found, options, memory)] if found and memory else next(translated)
             for found in recalled

@@ -2,6 +2,7 @@
 
 import pickle
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -64,6 +65,22 @@ def test_a_name_that_was_translated_is_a_word(folder):
     model.learn([("Der Tapir sieht eine Katze.", "The wallaby sees a cat.")])
     assert model.translate("Der Tapir sieht eine Katze!").startswith("The wallaby")
     assert "Tanaka" in model.translate("Der Tanaka sieht eine Katze.")
+
+
+def test_a_name_is_still_copied_where_its_correction_is_not_followed(folder):
+    model = nmt.Translator.load(folder)
+    model.learn([("Der Tapir sieht eine Katze.", "The wallaby sees a cat.")])
+    sources = [x.replace("Hund ", "Tapir ") for x, _ in WITH_DOGS]
+    assert all(re.search("wallab|Tapir", x) for x in model.translate(sources))
+
+
+def test_guides_for_one_sentence_change_no_other_of_its_batch(folder):
+    """Words in the wrong order leave many hypotheses near the search's margin."""
+    model = nmt.Translator.load(folder)
+    sources = [" ".join(sorted(x.split())) for x in GERMAN[:300] if "Hund" not in x]
+    before = model.translate(sources)
+    model.learn([("Hund", "hound")])
+    assert model.translate(["Ein Hund", *sources])[1:] == before
 
 
 def test_no_number_comes_from_a_guide(folder):

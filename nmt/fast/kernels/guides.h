@@ -102,6 +102,10 @@ static Voters new_voters(const Scorer *scorer, const Search *rules, const Guides
     return v;
 }
 
+INLINE double margin_with(const Voters *v, const Search *rules) {
+    return rules->margin + (v->count ? v->guides->margin : 0);
+}
+
 /* Fills v->fits, but for the bonuses, from the readouts [rows][size] of the sentence's rows. */
 static void compare_states(const Voters *v, const float *readouts, int64_t size, int64_t rows) {
     if (!v->count) return;

@@ -118,6 +118,7 @@ typedef struct {
     const int32_t *rows;
     const float *priors, *after_one, *after_two;
     double sharpness, slope, offset, deference, boost;
+    double margin; /* What is added to the search's, for a sentence that has votes. */
 } Guides;
 
 /* The sentences lie one after another in `tokens`, and are fastest with the longest first. Each

@@ -140,7 +140,7 @@ static void choose(const Scorer *scorer, const Search *rules, Sentence *s, const
         const int64_t count = next->list.count;
         const float *row = next->logits, base = next->base;
         /* Nearly all tokens are hopeless, and are passed over a vector at a time. */
-        floor = MAX(floor, base + largest(row, count) - rules->margin);
+        floor = MAX(floor, base + largest(row, count) - margin_with(&s->voters, rules));
         for (int64_t first = 0; first < count; first += LANES) {
             const floats scores = base + load_from(row, first, count, -INFINITY);
             for (uint32_t hopeful = lanes_above(scores, floor); hopeful; hopeful &= hopeful - 1) {
@@ -214,7 +214,7 @@ static void extend(const Search *rules, Sentence *s, const Attended *attended, B
     s->first = batch->count;
     s->rows = 0;
     for (const Candidate *c = s->best; c < s->best + s->found; c++) {
-        if (c->score < s->best->score - rules->margin) break;
+        if (c->score < s->best->score - margin_with(&s->voters, rules)) break;
         if (c->token == rules->end) {
             retire(s, c, job);
             continue;
