@@ -35,6 +35,14 @@ def serving(folder):
             process.kill()
 
 
+def copied(model, scratch):
+    """The model with its corpus, to be changed."""
+    for ending in ("", ".corpus"):
+        if (folder := Path(f"{Path(model)}{ending}")).exists():
+            shutil.copytree(folder, Path(scratch, f"model{ending}"))
+    return Path(scratch, "model")
+
+
 class Client:
     """One connection that is kept open."""
 
@@ -139,7 +147,7 @@ def main():
     given = parser.parse_args()
     sources = multi30k("val")[0]
     with tempfile.TemporaryDirectory() as scratch:
-        folder = shutil.copytree(given.model, Path(scratch, "model"))
+        folder = copied(given.model, scratch)
         model = nmt.Translator.load(folder)
         expected, file = model.translate(sources), write_lines(Path(scratch, "x.de"), sources * 5)
         with serving(folder) as (process, port):

@@ -5,10 +5,10 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from nmt.errors import ConfigError, OutOfMemoryError
 from nmt.settings import check_number
@@ -52,6 +52,24 @@ def available_threads() -> int:
     return len(allowed_cores())
 
 
+class TurnTakingPool(ThreadPoolExecutor):
+    """Only one of its threads runs Python at a time, until that enters `outside_python`.
+
+    The interpreter would allow no more anyway, and would switch threads at every regex match, which
+    costs more than the match.
+    """
+
+    def __init__(self, threads: int) -> None:
+        super().__init__(threads, "nmt", setattr, (_this_thread, "turn", threading.Lock()))
+
+    def submit(self, work: Callable[..., Result], /, *given: Any, **named: Any) -> Future[Result]:
+        def in_turn() -> Result:
+            with _this_thread.turn:
+                return work(*given, **named)
+
+        return super().submit(in_turn)
+
+
 def in_parallel(
     work: Callable[[list[Item]], list[Result]],
     items: Sequence[Item],
@@ -62,11 +80,7 @@ def in_parallel(
     """Apply `work` to the items on several threads, in tasks of up to `most`. Results are in order.
 
     Items are dealt out by `size`, so that the tasks take equally long, and each task has its
-    largest item first. A nested call starts no further threads.
-
-    Only one thread runs Python at a time, until it enters `outside_python`. The interpreter would
-    allow no more anyway, and would switch threads at every regex match, which costs more than the
-    match.
+    largest item first. A call in a `TurnTakingPool` starts no further threads.
     """
     threads = 1 if hasattr(_this_thread, "turn") else threads
     order = sorted(range(len(items)), key=lambda row: -size(items[row]))
@@ -76,16 +90,12 @@ def in_parallel(
     def run(rows: list[int]) -> dict[int, Result]:
         return dict(zip(rows, work([items[row] for row in rows]), strict=True))
 
-    def run_in_turn(rows: list[int]) -> dict[int, Result]:
-        with _this_thread.turn:
-            return run(rows)
-
     if min(threads, count) <= 1:
         parts = list(map(run, tasks))
     else:
-        pool = ThreadPoolExecutor(threads, "nmt", setattr, (_this_thread, "turn", threading.Lock()))
+        pool = TurnTakingPool(threads)
         try:
-            parts = list(pool.map(run_in_turn, tasks))
+            parts = list(pool.map(run, tasks))
         finally:
             pool.shutdown(cancel_futures=True)
     results = {row: result for part in parts for row, result in part.items()}

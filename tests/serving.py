@@ -13,6 +13,36 @@ from helpers import NMT
 
 DE_EN = {"source": "de", "target": "en"}
 _BOUNDARY = "0f1e2d3c4b5a"
+FORM = f"multipart/form-data; boundary={_BOUNDARY}"
+# A server whose translating waits, for a text with "Warte" in it, until a file exists. "Panne"
+# makes it fail. It tells of both by files.
+GATED = """
+import os, sys, time
+from nmt.cli.main import run
+from nmt.inference.engine import Engine
+gate, decode = sys.argv.pop(1), Engine.decode
+def gated(self, messages, *rest, **more):
+    if any("Warte" in x.text for x in messages):
+        open(gate + ".reached", "w").close()
+        for _ in range(3000):
+            if os.path.exists(gate):
+                break
+            time.sleep(0.02)
+    if any("Panne" in x.text for x in messages):
+        open(gate + ".failed", "w").close()
+        raise ValueError(messages[0].text)
+    return decode(self, messages, *rest, **more)
+Engine.decode = gated
+run()
+"""
+
+
+def wait_for(condition):
+    for _ in range(1500):
+        if condition():
+            return
+        time.sleep(0.02)
+    raise TimeoutError
 
 
 class Server:
@@ -72,12 +102,21 @@ class Server:
         return self.post("/translate", status, q=q, **DE_EN | more)
 
     def upload(self, name, content, status=200, **more):
-        start = f"--{_BOUNDARY}\r\nContent-Disposition: form-data; name="
-        fields = "".join(f'{start}"{k}"\r\n\r\n{v}\r\n' for k, v in (DE_EN | more).items())
-        body = f'{fields}{start}"file"; filename="{name}"\r\n\r\n'.encode() + content
-        kind, end = f"multipart/form-data; boundary={_BOUNDARY}", f"\r\n--{_BOUNDARY}--\r\n"
-        response = self.send("POST", "/translate_file", body + end.encode(), content_type=kind)
-        return _body(response, status)
+        return _body(self.send_file("/translate_file", name, content, more), status)
+
+    def open_document(self, name, content, **more):
+        """The last line of the answer."""
+        return json.loads(self.send_file("/documents", name, content, more).body.splitlines()[-1])
+
+    def send_file(self, path, name, content, fields, **headers):
+        return self.send("POST", path, form(name, content, fields), content_type=FORM, **headers)
+
+
+def form(name, content, fields):
+    start = f"--{_BOUNDARY}\r\nContent-Disposition: form-data; name="
+    texts = "".join(f'{start}"{k}"\r\n\r\n{v}\r\n' for k, v in (DE_EN | fields).items())
+    head, end = f'{texts}{start}"file"; filename="{name}"\r\n\r\n', f"\r\n--{_BOUNDARY}--\r\n"
+    return head.encode() + content + end.encode()
 
 
 def _body(response, status):

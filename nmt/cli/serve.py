@@ -24,4 +24,6 @@ def register(commands: Commands) -> None:
 def run(models: list[str], **options: Any) -> None:
     from nmt.server.lifecycle import serve
 
-    serve(models, key=os.environ.get("NMT_API_KEY") or None, listener=Display(), **options)
+    serve(
+        models, key=os.environ.get("NMT_API_KEY", "").strip() or None, listener=Display(), **options
+    )

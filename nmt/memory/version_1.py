@@ -22,7 +22,7 @@ SCHEMA = {
     "CREATE INDEX by_tail ON pairs (tail)",
     "CREATE INDEX corrections ON pairs (id) WHERE learned",
 }
-HAS_CORRECTIONS = "SELECT 1 FROM pairs WHERE learned LIMIT 1"
+HAS_CORRECTIONS = "SELECT 1 FROM pairs INDEXED BY corrections WHERE learned LIMIT 1"
 _MOST_WITH_OTHER_PLACEHOLDERS = 16
 
 

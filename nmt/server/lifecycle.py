@@ -8,18 +8,20 @@ import sys
 from collections.abc import Sequence
 
 import uvicorn
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from nmt.errors import ConfigError
 from nmt.events import Listener, Note
 from nmt.files import PathLike
 from nmt.machine import Machine, available_threads
+from nmt.server.application import application
 from nmt.server.guard import Guard, checked_origin
+from nmt.server.http_protocol import Protocol
 from nmt.server.registry import Registry
-from nmt.server.routes import Service
+from nmt.server.service import Service
 from nmt.settings import check_number
 
-_MOST_HEADER_BYTES = 1 << 17
+# After SIGTERM, requests get so long to end. A client may never read its answer.
+_SECONDS_TO_FINISH = 10
 # How long a thread may keep Python to itself. At the usual 5 ms, a short request would wait that
 # long, again and again, for the thread that reads a document.
 _TURN_SECONDS = 0.0003
@@ -44,10 +46,11 @@ def serve(
         address, port = listening.getsockname()[:2]
         # Two batches are searched at once, and a document leaves cores to short requests.
         registry = Registry(models, glossary, (threads + 1) // 2, listener)
-        service = Service(registry, key, learn, listener)
+        service = Service(registry, key, learn, allowed, listener)
         config = uvicorn.Config(
-            Guard(service.application(), allowed, _is_loopback(address)),
-            http=_Protocol,
+            Guard(application(service), allowed, _is_loopback(address)),
+            http=Protocol,
+            timeout_graceful_shutdown=_SECONDS_TO_FINISH,
             ws="none",
             lifespan="off",
             log_config=None,
@@ -61,32 +64,6 @@ def serve(
         # uvicorn sends itself the signal again when it has finished.
         signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
         server.run([listening])
-
-
-class _Protocol(HttpToolsProtocol):
-    """httptools is the quicker of uvicorn's parsers, but sets no limit to a request's headers."""
-
-    _header_bytes: int | None = None
-
-    def on_message_begin(self) -> None:
-        self._header_bytes = 0
-        super().on_message_begin()
-
-    def on_headers_complete(self) -> None:
-        self._header_bytes = None
-        super().on_headers_complete()
-
-    def data_received(self, data: bytes) -> None:
-        super().data_received(data)
-        if self._header_bytes is not None and not self.transport.is_closing():
-            self._header_bytes += len(data)
-            if self._header_bytes > _MOST_HEADER_BYTES:
-                self.send_400_response("")
-
-    def send_400_response(self, msg: str) -> None:
-        super().send_400_response(
-            '{"error": "The request is not HTTP, or its address or headers are too long."}'
-        )
 
 
 class _Server(uvicorn.Server):

@@ -56,13 +56,23 @@ class Parameters:
             raise Refusal(400, f"The body did not come within {_SECONDS_TO_SEND} s.") from None
         return cls(_form(request.scope["query_string"]) | values)
 
-    def text(self, name: str) -> str:
-        return _checked(name, [self._required(name)])[0]
+    def text(self, name: str, default: str | None = None) -> str:
+        is_defaulted = default is not None and self.values.get(name) is None
+        return _checked(name, [default if is_defaulted else self._required(name)])[0]
 
-    def texts(self, name: str) -> list[str]:
+    def texts(
+        self, name: str, characters: int = MOST_CHARACTERS, most: int = MOST_TEXTS
+    ) -> list[str]:
         """One text or a list of them."""
         value = self._required(name)
-        return _checked(name, value if isinstance(value, list) else [value])
+        return _checked(name, value if isinstance(value, list) else [value], characters, most)
+
+    def numbers(self, name: str, below: int, most: int) -> list[int]:
+        values = self._required(name)
+        is_list = isinstance(values, list) and len(values) <= most
+        if not (is_list and all(type(x) is int and 0 <= x < below for x in values)):
+            raise Refusal(400, f"{name} must list at most {most:,} numbers, each below {below:,}.")
+        return list(values)
 
     def word(self, name: str, default: str | None = None) -> str:
         """A short parameter, such as a language's code."""
@@ -75,7 +85,7 @@ class Parameters:
 
     def count(self, name: str, most: int) -> int:
         value = str(self.values.get(name) or 0)
-        if value not in map(str, range(most + 1)):
+        if not (value.isascii() and value.isdecimal() and len(value) < 12 and int(value) <= most):
             raise Refusal(400, f"{name} must be a whole number from 0 to {most}.")
         return int(value)
 
@@ -93,11 +103,13 @@ class Parameters:
         return self.values[name]
 
 
-def _checked(name: str, texts: list[Any]) -> list[str]:
+def _checked(
+    name: str, texts: list[Any], characters: int = MOST_CHARACTERS, most: int = MOST_TEXTS
+) -> list[str]:
     if not all(isinstance(text, str) for text in texts):
         raise Refusal(400, f"{name} must be text.")
-    if len(texts) > MOST_TEXTS or sum(map(len, texts)) > MOST_CHARACTERS:
-        limits = f"{MOST_CHARACTERS:,} characters or {MOST_TEXTS:,} texts"
+    if len(texts) > most or sum(map(len, texts)) > characters:
+        limits = f"{characters:,} characters or {most:,} texts"
         raise Refusal(400, f"{name} is over the limit of {limits}. Send less, or send a file.")
     try:
         "".join(texts).encode()

@@ -1,15 +1,39 @@
 """The queues that requests wait in. Each kind has its own, so that none holds up another."""
 
 import asyncio
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
+from starlette.requests import Request
+
+from nmt.machine import TurnTakingPool
 from nmt.server.parameters import Refusal
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
+
+# A batch of one takes about a third of the time of a batch of sixteen.
+_GATHERING_SECONDS = 0.003
+
+
+async def unless_gone(request: Request, work: Awaitable[T]) -> T:
+    """The work's result. If the sender hangs up first, work that has not begun never does."""
+
+    async def hung_up() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+
+    result, gone = asyncio.ensure_future(work), asyncio.ensure_future(hung_up())
+    try:
+        await asyncio.wait([result, gone], return_when=asyncio.FIRST_COMPLETED)
+        if not result.done():
+            raise Refusal(400, "The sender has left.")
+        return result.result()
+    finally:
+        result.cancel()
+        gone.cancel()
 
 
 class RequestLimit:
@@ -43,18 +67,22 @@ class WorkQueue:
 class Batcher(Generic[K, T]):
     """Translates together the requests that arrive while its threads are busy.
 
-    No request waits for others to arrive. `work` takes a key and texts, and returns a result for
-    each text. Only requests with the same key are batched.
+    A request waits for others to arrive only if a batch is running. `work` takes a key and texts,
+    and returns a result for each text. Only requests with the same key are batched.
     """
 
     def __init__(self, work: Callable[[K, Sequence[str]], list[T]], threads: int) -> None:
-        self._work, self._idle, self._pool = work, threads, ThreadPoolExecutor(threads)
+        self._work, self._idle, self._pool = work, threads, TurnTakingPool(threads)
+        self._threads = threads
         self._waiting: dict[K, list[tuple[Sequence[str], asyncio.Future[list[T]]]]] = {}
 
     async def run(self, key: K, texts: Sequence[str]) -> list[T]:
         answer = asyncio.get_running_loop().create_future()
         self._waiting.setdefault(key, []).append((texts, answer))
-        self._begin()
+        if self._idle == self._threads:
+            self._begin()
+        elif self._idle:
+            asyncio.get_running_loop().call_later(_GATHERING_SECONDS, self._begin)
         return await answer
 
     def _begin(self) -> None:

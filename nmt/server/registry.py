@@ -1,117 +1,29 @@
 """The registry of what a server offers: every direction of its models, each with its glossary."""
 
 import itertools
-import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from nmt.datatypes import Direction, Message, Translation
+from nmt.datatypes import Direction
 from nmt.errors import ConfigError, DataError
 from nmt.events import Listener, Note
 from nmt.files import Input, PathLike
 from nmt.formats.base import ReadOptions
 from nmt.formats.readers import FORMATS, document_reader
 from nmt.inference.decode_options import DecodeOptions
-from nmt.inference.engine import Engine
-from nmt.inference.files.content import FileOptions, declared_languages, translate_bytes
-from nmt.inference.files.summary import Summary
+from nmt.inference.files.content import declared_languages
 from nmt.inference.language_detection import Detector
 from nmt.inference.translator import Translator
-from nmt.store.results import scored_split
+from nmt.server.served_direction import ServedDirection
 from nmt.text import directions, languages
-from nmt.text.glossary import Glossary
 
 ENDINGS = [ending for _, endings in FORMATS.values() for ending in endings.split()]
 
 _UNNAMED = Direction("source", "target")
-_LINE_END = re.compile(r"(\r?\n)")
-_BYTE_ORDER_MARK = "\ufeff"
-
-
-@dataclass(frozen=True, eq=False)
-class ServedDirection:
-    """One direction of a model, under the language codes that requests name it by."""
-
-    source: str
-    target: str
-    name: str
-    translator: Translator
-    engine: Engine
-    glossary: Glossary | None = None
-
-    def translate(
-        self, texts: Sequence[str], nbest: int, nearest: bool = False
-    ) -> list[list[Translation]]:
-        """A text of several lines is translated line by line, unless the memory has it whole."""
-        several = [text for text in texts if "\n" in text]
-        whole = self.engine.approved(several, self.glossary)
-        # Each text as its lines, with the line ends between them.
-        split = [_LINE_END.split(text) if text not in whole else [] for text in texts]
-        lines = [Message(line) for parts in split for line in parts[::2]]
-        options = DecodeOptions(nbest=nbest, glossary=self.glossary, nearest=nearest)
-        found = iter(self.engine.decode(lines, options))
-        return [
-            _joined([next(found) for _ in parts[::2]], parts[1::2]) if parts else [whole[text]]
-            for text, parts in zip(texts, split, strict=True)
-        ]
-
-    def translate_html(self, text: str) -> str:
-        """The text is decoded already. A byte-order mark overrules any declared encoding."""
-        options = FileOptions(DecodeOptions(glossary=self.glossary), format="html")
-        translated = translate_bytes(
-            self.engine, (_BYTE_ORDER_MARK + text).encode(), "The HTML", options
-        )
-        return translated.decode().removeprefix(_BYTE_ORDER_MARK)
-
-    def translate_file(self, name: str, content: bytes) -> tuple[bytes, list[str]]:
-        """The translated file, and the summary and warnings to show beside it."""
-        options, summary = FileOptions(DecodeOptions(glossary=self.glossary)), Summary()
-        events: list[Any] = []
-        translated = translate_bytes(self.engine, content, name, options, events.append, summary)
-        return translated, [str(summary), *(x.text for x in events if isinstance(x, Note))]
-
-    def learn(self, source: str, target: str) -> None:
-        """An empty translation takes the source's corrections back."""
-        source_lang, target_lang = self.engine.direction
-        self.translator.learn(
-            [(source, target)],
-            source_lang=source_lang,
-            target_lang=target_lang,
-            forget=not target.strip(),
-        )
-
-    def describe(self) -> dict[str, Any]:
-        """How far to trust it: what training measured, on the test set if there was one."""
-        results = self.engine.results
-        split = scored_split(results)
-        scores = results[split] if split else {}
-        return {
-            "name": self.name,
-            "source": self.source,
-            "target": self.target,
-            "pairs": results.get("pairs"),
-            "split": split,
-            "doubtful": bool(self.engine.warnings),
-            **{key: scores.get(key) for key in ("bleu", "chrf", "exact", "baselines", "note")},
-        }
-
-
-def _joined(lines: list[list[Translation]], ends: list[str]) -> list[Translation]:
-    """A text's k-th translation is made of its lines' k-th, and has their lowest confidence."""
-    if len(lines) == 1:
-        return lines[0]
-    joined = []
-    for rank in range(max(map(len, lines))):
-        of_this_rank = [found[min(rank, len(found) - 1)] for found in lines]
-        worst = min(
-            [x for x in of_this_rank if x.text.strip()] or of_this_rank, key=lambda x: x.confidence
-        )
-        text = "".join(x.text + end for x, end in zip(of_this_rank, [*ends, ""], strict=True))
-        joined.append(replace(worst, text=text))
-    return joined
+_CLEARLY = 0.99  # From this chance on, a text is taken to be in a language.
 
 
 class Registry:
@@ -153,24 +65,37 @@ class Registry:
             )
         return [self.served[direction] for direction in found]
 
+    def choose(
+        self, served: Sequence[ServedDirection], text: str
+    ) -> tuple[ServedDirection | None, str, float]:
+        """The direction for a text, its language and the chance of that.
+
+        There is none if the text is clearly in a language that none of them translates.
+        """
+        ranked, by_source = self.detect(text), {entry.source: entry for entry in served}
+        if ranked[0][0] not in by_source and ranked[0][1] >= _CLEARLY:
+            return None, *ranked[0]
+        language, chance = next(x for x in ranked if x[0] in by_source)
+        return by_source[language], language, chance
+
     def for_file(
-        self, served: Sequence[ServedDirection], name: str, content: bytes
+        self, served: Sequence[ServedDirection], file: Input, options: ReadOptions
     ) -> ServedDirection:
         """The direction from the language that a file declares, or else seems to be in."""
-        if len(served) == 1:
-            return served[0]
-        file, sources = Input(Path(name), content=content), [entry.source for entry in served]
-        options, reader = ReadOptions(target_lang=served[0].target), document_reader(file)
+        options, reader = replace(options, target_lang=served[0].target), document_reader(file)
         declared = declared_languages(file, options).source
-        if matches := languages.best_matches(declared, sources):
+        if matches := languages.best_matches(declared, [entry.source for entry in served]):
             return served[matches[0]]
         texts = (x.text for x in reader(file, options).segments()) if reader else file.lines()
-        language, _ = self.detect(" ".join(itertools.islice(texts, 50)), sources)[0]
-        return served[sources.index(language)]
+        entry, language, _ = self.choose(served, " ".join(itertools.islice(texts, 50)))
+        if entry is None:
+            name = languages.name(language)
+            raise DataError(f"{file} seems to be in {name}. Name its language, or another target.")
+        return entry
 
-    def detect(self, text: str, among: Sequence[str] = ()) -> list[tuple[str, float]]:
-        """Languages with their chances, likeliest first."""
-        return self._detector.detect(text, among or self.languages)
+    def detect(self, text: str) -> list[tuple[str, float]]:
+        """All known languages with their chances, likeliest first."""
+        return self._detector.detect(text, self.languages)
 
 
 def _load_directions(

@@ -2,7 +2,6 @@
 
 import pickle
 import re
-import shutil
 
 import numpy as np
 import pytest

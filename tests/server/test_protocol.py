@@ -81,7 +81,7 @@ def test_a_list_gives_lists(server, translator):
     assert server.translate(texts, source="auto", alternatives=2) == {
         "translatedText": [own[0].text for own in found],
         "alternatives": [[x.text for x in own[1:]] for own in found],
-        "detectedLanguage": [{"confidence": 100, "language": "de"}] * 3,
+        "detectedLanguage": [{"confidence": x, "language": "de"} for x in (100, 50, 100)],
     }
     assert server.translate([]) == {"translatedText": []}
 
@@ -196,3 +196,56 @@ def test_torch_is_never_imported(folder, translator):
         assert own.translate(GERMAN[0], source="auto", alternatives=2)["alternatives"]
         own.post("/suggest", q="Hund", s="hound", **DE_EN)
         assert b"hound" in own.get(own.upload("x.md", b"# Hund")["translatedFileUrl"])
+
+
+def test_an_offer_of_http_2_is_passed_over(server, translator):
+    """Java's client and `curl --http2` make it with every request."""
+    body, connection = json.dumps({"q": GERMAN[0], **DE_EN}), server.connect()
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": "AAEAAEA"}
+    for sent in (body, iter([body.encode()]), body):
+        connection.request("POST", "/translate", sent, offer)
+        answer = json.loads(connection.getresponse().read())
+        assert answer == {"translatedText": translator.translate(GERMAN[0])}
+    connection.close()
+
+
+def test_text_that_is_in_the_target_language_comes_back_unchanged(server, translator):
+    answer = server.translate([ENGLISH[0], GERMAN[0]], source="auto", details=True)
+    assert answer["translatedText"] == [ENGLISH[0], translator.translate(GERMAN[0])]
+    assert [x["language"] for x in answer["detectedLanguage"]] == ["en", "de"]
+    assert [x.get("unchanged") for x in answer["details"]] == [True, None]
+    content = "\n".join(ENGLISH[:5]).encode()
+    assert "seems to be in English" in server.upload("x.txt", content, 400, source="auto")
+
+
+def test_sentences_add_up_to_the_translation(server, translator):
+    lines = [f"  {GERMAN[0]} {GERMAN[1]}", "", GERMAN[2]]
+    answer = server.translate(lines, sentences=True)
+    assert answer["translatedText"] == translator.translate(lines)
+    assert [x["source"].strip() for x in answer["sentences"][0]] == GERMAN[:2]
+
+
+def test_corrections_are_listed_in_pages_from_the_newest(folder):
+    nmt.Translator.load(folder).learn([(f"Satz {n}", f"Sentence {n}") for n in range(60)])
+    with Server(folder, "--learn") as own:
+        rest = own.post("/corrections", offset=58, **DE_EN)
+        assert (rest["total"], [x["q"] for x in rest["corrections"]]) == (60, ["Satz 1", "Satz 0"])
+        assert [own.post("/forget", q="Satz  7", **DE_EN)["takenBack"] for _ in "ab"] == [1, 0]
+        assert own.post("/corrections", q="sentence 7", **DE_EN)["total"] == 5
+
+
+def test_edits_of_an_open_document_stay_text(server):
+    opened = server.open_document("x.html", b"<p>Hund</p><p>Katze %s</p>")
+    own = {"id": opened["id"], "numbers": [0]}
+    content = server.post("/documents/download", texts=["<script>&"], **own)
+    assert content.startswith(b"<p>&lt;script&gt;&amp;</p>")
+    for wrong in (
+        {"numbers": [2]},
+        {"numbers": [-1]},
+        {"texts": []},
+        {"texts": [" "]},
+        {"id": "x"},
+    ):
+        assert server.post("/documents/download", 400, **own | {"texts": ["a"]} | wrong)
+    assert server.send("GET", f"/download_file/{opened['id']}").status == 400
+    assert server.post("/documents/status", ids=[own["id"]], drop=own["id"]) == {"kept": [False]}

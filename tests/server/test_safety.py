@@ -4,37 +4,18 @@ import asyncio
 import signal
 import socket
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from helpers import GERMAN, write_lines
-from serving import DE_EN, Server
+from serving import DE_EN, FORM, GATED, Server, form, wait_for
 
+import nmt
 from nmt.server import downloads
 from nmt.server.parameters import Refusal
 from nmt.server.queues import Batcher
 
 KEY = "sésame-key"
-# A server whose translating waits, for a text with "Warte" in it, until a file exists.
-GATED = """
-import os, sys, time
-from nmt.cli.main import run
-from nmt.inference.engine import Engine
-gate, decode = sys.argv.pop(1), Engine.decode
-def gated(self, messages, *rest, **more):
-    if any("Warte" in x.text for x in messages):
-        open(gate + ".reached", "w").close()
-        for _ in range(3000):
-            if os.path.exists(gate):
-                break
-            time.sleep(0.02)
-    if any("Panne" in x.text for x in messages):
-        raise ValueError(messages[0].text)
-    return decode(self, messages, *rest, **more)
-Engine.decode = gated
-run()
-"""
 
 
 @pytest.fixture(scope="module")
@@ -49,22 +30,44 @@ def gated(model, tmp_path):
         yield own
 
 
-def wait_for(condition):
-    for _ in range(1500):
-        if condition():
-            return
-        time.sleep(0.02)
-    raise TimeoutError
-
-
 def test_every_post_needs_the_key_and_nothing_is_logged(server):
-    for path in ("/translate", "/detect", "/suggest", "/languages", "/translate_file"):
+    posts = [path for path, methods in server.get("/spec")["paths"].items() if "post" in methods]
+    for path in (*posts, "/languages"):
         for key in (None, "", KEY[:-1], KEY + "x", [KEY], "\ud800"):
-            assert "api_key" in server.post(path, 403, q="Geheimnis", api_key=key, **DE_EN)
-    assert server.translate("Geheimnis", api_key=KEY)
+            cause = server.post(path, 403, q="Geheimnis", api_key=key, **DE_EN)
+            assert cause == "Invalid API key" if key else "get an API key" in cause
+        assert server.send("POST", path, origin="https://other.example").status == 403
+    for path in ("/suggest", "/corrections", "/forget"):
+        assert "--learn" in server.post(path, 403, q="Hund", s="x", api_key=KEY, **DE_EN)
+    assert server.translate("Geheimnis", api_key=f"{KEY} ")
     assert server.send("POST", "/translate?q=Geheimnis&api_key=s%C3%A9same-key").status == 400
     assert server.get("/frontend/settings")["keyRequired"]
     assert server.log == f"Serving on {server.url}\n"
+
+
+def test_behind_a_proxy_a_link_has_the_address_that_was_allowed(server):
+    def link(**headers):
+        fields = {"api_key": KEY}
+        answer = server.send_file("/translate_file", "x.txt", b"Hund", fields, **headers)
+        return answer.body["translatedFileUrl"].partition("/download_file/")[0]
+
+    assert link(host="tools.example") == link(x_forwarded_for="::1") == "https://tools.example"
+    assert link() == server.url
+    assert link(x_forwarded_host="other.example") == server.url
+
+
+def test_a_damaged_memory_fails_the_health_check_and_is_not_quoted(folder):
+    nmt.Translator.load(folder).learn([("Geheimnis", "secret")])
+    (path,) = folder.glob("*.sqlite")
+    sound = path.read_bytes()
+    with Server(folder) as server:
+        path.write_bytes(sound.replace(b"secret", b"secre\xff"))
+        assert "log" in server.translate("Geheimnis", 500)
+        assert server.send("GET", "/health").status == 503
+        assert path.name in server.log and "secre" not in server.log
+        path.write_bytes(sound)
+        assert server.translate("Geheimnis")["translatedText"] == "secret"
+        assert server.get("/health") == {"status": "ok"}
 
 
 @pytest.mark.parametrize(
@@ -123,20 +126,60 @@ def test_headers_that_never_end_are_refused(server):
         assert connection.recv(1000).startswith(b"HTTP/1.1 400")
 
 
+@pytest.mark.parametrize(
+    ("sent", "expected"),
+    [
+        ("रिपोर्ट.txt", "रिपोर्ट.en.txt"),
+        ("film.de.srt", "film.en.srt"),
+        ("de-AT.json", "en.json"),
+        ("text.de", "text.en"),
+        ("made.md", "made.en.md"),
+        ('C:\\x\\a"\r\nX: y.html', "a___X_ y.en.html"),
+    ],
+)
+def test_a_download_is_named_after_its_upload(sent, expected):
+    assert downloads.translated_name(downloads.plain_name(sent), "de", "en") == expected
+
+
 def test_a_download_has_a_secret_name_and_a_short_life(monkeypatch):
     monkeypatch.setattr(downloads, "LIFE_SECONDS", 0.01)
 
     async def keep():
         kept = downloads.Downloads()
-        names = {kept.keep(downloads.plain_name('a"\r\nX: y.html'), "en", b"<p>") for _ in "ab"}
+        names = {kept.keep("a.html", b"<p>", 3) for _ in "ab"}
         assert len(names) == 2 and min(map(len, names)) > 32
-        headers = kept.response(name := names.pop()).headers
-        assert headers["content-disposition"] == "attachment; filename*=UTF-8''a___X_%20y.en.html"
+        name = names.pop()
+        assert kept.get(name, bytes) == ("a.html", b"<p>")
         await asyncio.sleep(0.05)
         with pytest.raises(Refusal):
-            kept.response(name)
+            kept.get(name, bytes)
 
     asyncio.run(keep())
+
+
+@pytest.mark.parametrize("path", ["/translate_file", "/documents"])
+def test_an_upload_whose_sender_has_left_is_not_finished(gated, tmp_path, path):
+    lines = ["Warte", *(f"Hund {number}" for number in range(20_000)), "Panne"]
+    connection = gated.connect()
+    body = form("x.txt", "\n".join(lines).encode(), {})
+    connection.request("POST", path, body, {"Content-Type": FORM})
+    wait_for((tmp_path / "gate.reached").exists)
+    connection.close()
+    assert gated.translate(GERMAN[0])
+    (tmp_path / "gate").touch()
+    assert gated.upload("y.txt", b"Hund")
+    assert not (tmp_path / "gate.failed").exists()
+
+
+def test_sigterm_does_not_wait_for_ever_for_a_download_to_be_read(model):
+    with Server(model) as server:
+        link = server.upload("x.md", b"Hund\n\n```\n%s\n```\n" % (b"x" * 19_000_000))
+        connection = server.connect()
+        connection.request("GET", link["translatedFileUrl"].removeprefix(server.url))
+        assert connection.sock.recv(12) == b"HTTP/1.1 200"
+        server.process.send_signal(signal.SIGTERM)
+        assert server.process.wait(60) == 0
+        connection.close()
 
 
 def test_each_of_many_clients_gets_its_own_answer(server, translator):
