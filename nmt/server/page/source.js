@@ -16,9 +16,9 @@ function store(text, isTyped) {
 }
 
 function replace({ text, from, into }, isTyped) {
-  const others = earlierTexts().filter((x) => ![draft.text, isTyped && text].includes(x.text));
-  const isWorthKeeping = draft.isTyped && draft.text.trim() && draft.text !== text;
-  setEarlier(isWorthKeeping ? [{ text: draft.text, ...direction() }, ...others] : others);
+  const leaving = draft.isTyped && draft.text.trim() ? [{ text: draft.text, ...direction() }] : [];
+  const isListedAnew = (x) => x.text === leaving[0]?.text || (isTyped && x.text === text);
+  setEarlier([...leaving, ...earlierTexts().filter((x) => !isListedAnew(x))]);
   store(($("source").value = text), isTyped);
   choose({ from, into });
 }
