@@ -71,7 +71,7 @@ class ModelConfig(Settings):
         "width of embeddings and states",
         2,
         4096,
-        auto="256; 384 over 300,000 pairs; 512 over 1.5 million; 128 for under 2 --minutes",
+        auto="256; 384 over 300,000 pairs; 512 over 1.5 million; less for few --minutes",
     )
     vocabulary: int | None = option(
         None,
@@ -142,7 +142,7 @@ class TrainingConfig(Settings):
         "target tokens in a batch",
         16,
         1_000_000,
-        auto="1,536; 4,096 from 5 million tokens; fewer for a small corpus",
+        auto="1,536; 4,096 from 5 million tokens; fewer for a small corpus or few --minutes",
         auto_for_lm="2,048; fewer for a small text",
     )
     accumulate: int = option(1, "batches whose gradients make one update", 1, 1024)

@@ -44,14 +44,15 @@ class Translated:
 
 
 @dataclass(frozen=True)
-class Aligning:
-    """How many of the source's sentences have been aligned."""
+class Working:
+    """How far a long step has come, in a `unit` such as "pairs read". The total may be unknown."""
 
     done: int
-    total: int
+    total: int | None
+    unit: str
 
 
-Event = Note | Progress | Validation | Translated | Aligning
+Event = Note | Progress | Validation | Translated | Working
 Listener = Callable[[Event], None]
 
 

@@ -1,13 +1,15 @@
 """What this process may use: cores, torch's threads, and memory."""
 
+import functools
 import math
 import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 from nmt.errors import ConfigError, OutOfMemoryError
@@ -16,6 +18,7 @@ from nmt.settings import check_number
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_CGROUP = Path("/sys/fs/cgroup")
 _forked_after_torch = False
 _this_thread = threading.local()
 
@@ -40,6 +43,10 @@ class Machine:
         if self.threads is not None:
             check_number("--threads", self.threads, int, 1, 4096)
 
+    @property
+    def cores(self) -> int:
+        return self.threads or available_threads()
+
 
 def allowed_cores() -> set[int]:
     """The numbers of the cores that this process may use."""
@@ -49,7 +56,18 @@ def allowed_cores() -> set[int]:
 
 
 def available_threads() -> int:
-    return len(allowed_cores())
+    """The allowed cores, or fewer if a container's quota gives less time than they have."""
+    return min(len(allowed_cores()), _quota(_CGROUP) or sys.maxsize)
+
+
+@functools.cache
+def _quota(cgroup: Path) -> int | None:
+    """In cores, rounded up. The two versions of cgroups say "max" and -1 for no quota."""
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError):
+            quota, period = (int(x) for name in names for x in (cgroup / name).read_text().split())
+            return math.ceil(quota / period) if quota > 0 else None
+    return None
 
 
 class TurnTakingPool(ThreadPoolExecutor):
@@ -130,7 +148,7 @@ def torch_threads(threads: int | None) -> Iterator[None]:
         import torch
 
     before = torch.get_num_threads()
-    torch.set_num_threads(1 if _forked_after_torch else threads or before)
+    torch.set_num_threads(1 if _forked_after_torch else threads or min(before, available_threads()))
     try:
         yield
     finally:

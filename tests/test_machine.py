@@ -3,6 +3,7 @@ import time
 
 import pytest
 
+from nmt import machine
 from nmt.machine import in_parallel, outside_python
 
 
@@ -28,3 +29,24 @@ def test_a_task_that_fails_out_of_turn_holds_up_no_other():
 
     with pytest.raises(ZeroDivisionError):
         in_parallel(work, range(8), int, 2, 1)
+
+
+@pytest.mark.parametrize(
+    ("files", "threads"),
+    [
+        ({"cpu.max": "150000 100000\n"}, 2),
+        ({"cpu.max": "50000 100000\n"}, 1),
+        ({"cpu.max": "max 100000\n"}, 8),
+        ({"cpu.max": "1600000 100000\n"}, 8),
+        ({"cpu/cpu.cfs_quota_us": "300000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 3),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 8),
+        ({}, 8),
+    ],
+)
+def test_a_containers_quota_limits_the_threads(tmp_path, monkeypatch, files, threads):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(machine, "_CGROUP", tmp_path)
+    monkeypatch.setattr(machine, "allowed_cores", lambda: set(range(8)))
+    assert machine.available_threads() == threads

@@ -90,6 +90,7 @@ def test_each_name_can_be_called(model, tmp_path):
     assert isinstance(trained, nmt.Translator)
     assert {type(x) for x in events} == {
         nmt.events.Note,
+        nmt.events.Working,
         nmt.events.Progress,
         nmt.events.Validation,
     }

@@ -29,7 +29,7 @@ from nmt.alignment.times import Times
 from nmt.alignment.tokens import Tokenized
 from nmt.alignment.words import Table, Words
 from nmt.datatypes import Sentences
-from nmt.events import Aligning, Listener, ignore
+from nmt.events import Listener, Working, ignore
 from nmt.text.subwords import Subwords
 
 _LEARNING_PASSES = 3
@@ -89,7 +89,7 @@ class Aligner:
         total, links = len(self._sides[0]), list[Link]()
         shuffled = random.Random(0).sample(self._documents, len(self._documents))
         for _ in range(_LEARNING_PASSES):
-            listener(Aligning(0, total))
+            listener(Working(0, total, "sentences aligned"))
             parts = itertools.chain.from_iterable(map(self._search(links).align, shuffled))
             found = (x for own in parts for x in own.links if not self._is_untranslated(x))
             links = sorted(itertools.islice(found, _MOST_LINKS), key=lambda x: x.source.start)
@@ -100,7 +100,7 @@ class Aligner:
                 for link in aligned.links:
                     (untranslated if self._is_untranslated(link) else links).append(link)
                 odds += aligned.odds
-                listener(Aligning(aligned.region.source.stop, total))
+                listener(Working(aligned.region.source.stop, total, "sentences aligned"))
             yield Alignment(links, untranslated, odds)
 
     def _search(self, links: Sequence[Link]) -> Search:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Self
 
-from nmt.events import Aligning, Event, Note, Progress, Translated, Validation
+from nmt.events import Event, Note, Progress, Translated, Validation, Working
 from nmt.output import writing
 
 if TYPE_CHECKING:
@@ -56,10 +56,9 @@ class Display:
                 text = f"{done:,} lines, {speed:,.0f} a second"
                 text += f", {_clock((total - done) / speed)} left" if total else ""
                 self._advance(done / total if total else None, text, done == total)
-            case Aligning(done, total):
-                self._advance(
-                    done / total, f"{done:,} of {total:,} sentences aligned", done == total
-                )
+            case Working(done, total, unit):
+                text = f"{done:,} of {total:,} {unit}" if total else f"{done:,} {unit}"
+                self._advance(done / total if total else None, text, False)
 
     def _advance(self, fraction: float | None, text: str, urgent: bool) -> None:
         if self._wants_bar:

@@ -26,10 +26,10 @@ class SlotTeacher:
     """
 
     def __init__(
-        self, subwords: Subwords, lexicon: Lexicon, counts: np.ndarray, rate: float, seed: int
+        self, subwords: Subwords, lexicon: Lexicon, counts: np.ndarray, rate: float
     ) -> None:
         """`counts` are those of the source's tokens. `rate` of the pairs are changed."""
-        self._rate, self._random = rate, random.Random(seed + 1)
+        self._rate, self._random = rate, random.Random()
         pieces = subwords.pieces
         self._space = pieces.index(SPACE)
         self._spaced = [piece.startswith(SPACE) for piece in pieces]
@@ -38,6 +38,9 @@ class SlotTeacher:
         sure = content & content[lexicon.targets[:, 0]] & (lexicon.chances[:, 0] > 0.4)
         sure[np.argsort(-counts, kind="stable")[: min(_FUNCTION_WORDS, sure.sum() // 8)]] = False
         self._partners = {int(token): int(lexicon.targets[token, 0]) for token in sure.nonzero()[0]}
+
+    def restart(self, seed: int) -> None:
+        self._random.seed(seed + 1)
 
     def apply(self, source: list[int], target: list[int]) -> tuple[list[int], list[int]]:
         chosen = self._random.random() < self._rate

@@ -49,6 +49,9 @@ class ExampleMaker:
         self._segment_rate, self._stop_rate = segment_rate, stop_rate
         self._random = random.Random(seed)
 
+    def restart(self, seed: int) -> None:
+        self._random.seed(seed)
+
     def examples(self, source: str, target: str) -> Iterator[Encoded]:
         """One example for the pair, or one for each of its sentences."""
         segmenter, encode = self._segmenter, self._segmenter.subwords.encode
@@ -88,9 +91,12 @@ class ExampleMaker:
 
         A span that the translator did not copy stays text. None if the source is not one segment.
         """
-        if not self._segmenter.finder.find(source):
+        is_plain = self._segmenter.finder.is_plain(source)
+        segments = (
+            [] if is_plain else segments_in(self._segmenter.segment_sentence(source, _OPTIONS))
+        )
+        if is_plain or (segments and not segments[0].location.block.spans):
             return None if source.isupper() else (source, target)
-        segments = segments_in(self._segmenter.segment_sentence(source, _OPTIONS))
         if len(segments) != 1 or segments[0].case == "upper" or segments[0].ending is not None:
             return None
         (segment,) = segments

@@ -5,26 +5,20 @@ value. Each step of cleaning returns a new one that shares the text and has othe
 """
 
 import enum
-import hashlib
-import itertools
 import json
-from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import regex
 
 from nmt.alignment.drift import Drift, find_drift
-from nmt.corpus.scratch import scratch_file
+from nmt.corpus.stored_text import StoredText, sentence_key
 from nmt.datatypes import ApprovedPair, Entry, Pair
-from nmt.text.symbols import normalize, tidy
+from nmt.events import Listener, ignore
+from nmt.text.symbols import normalize
 
-_PUNCTUATION_AND_SPACES = regex.compile(r"[\p{P} ]+")
-_RESERVED = regex.compile("[\ufdd0-\ufdef]")
 # A pair is mismatched if one side is this many times as long as the other leads one to expect,
 # and then some characters more, which spares short pairs.
 _MISMATCH_RATIO, _MISMATCH_CHARACTERS = 3, 20
@@ -57,89 +51,22 @@ _NOT_TRANSLATIONS = (
 )
 
 
-def sentence_key(text: str) -> bytes:
-    """A hash that is the same for sentences that differ only in case, spacing or punctuation."""
-    return _digest(_PUNCTUATION_AND_SPACES.sub("", text.casefold()) or text)
-
-
-def _digest(text: str) -> bytes:
-    return hashlib.blake2b(text.encode(), digest_size=8).digest()
-
-
 def _keys(texts: Iterable[str]) -> np.ndarray:
     return np.frombuffer(b"".join(sentence_key(normalize(text)) for text in texts), np.uint64)
 
 
-def _first_with_same(digests: bytearray) -> np.ndarray:
-    """For each row, the first row that has the same digest."""
-    _, firsts, groups = np.unique(np.frombuffer(digests, np.uint64), True, True)
-    return firsts[groups].astype(np.uint32)
-
-
-class _StoredText:
-    """The pairs in a scratch file, one record a line, and what is known of each without reading it.
-
-    `originals` gives the first row with the same pair. `copies` says how often a row's memory
-    entries occur, at the first row that has them, and is 0 at the others. `aligned` counts the
-    pairs that we aligned, of which some rows are `unsure`. `by_line` has the rows of each two files
-    that are paired line for line.
-    """
-
-    def __init__(self, entries: Iterable[Entry], near: Path) -> None:
-        self.file = scratch_file(near)
-        pair_digests, memory_digests, source_keys = bytearray(), bytearray(), bytearray()
-        sizes, file_numbers = array("I"), dict[str, int]()
-        self.aligned, self.unsure, self.by_line = 0, list[int](), list[range]()
-        for row, entry in enumerate(entries):
-            self.aligned += entry.confidence is not None
-            if entry.is_unsure:
-                self.unsure.append(row)
-            if entry.by_line:
-                first = row if entry.line == 1 else self.by_line.pop().start
-                self.by_line.append(range(first, row + 1))
-            source, target = (tidy(_RESERVED.sub("", side)) for side in entry[:2])
-            number = file_numbers.setdefault(entry.file, len(file_numbers))
-            # The memory's entries are written down only if they are not just this pair.
-            is_plain = entry.approved == ((source, target, None),)
-            for_memory = "" if is_plain else json.dumps(entry.approved)
-            self.file.write(f"{source}\t{target}\t{number}\t{entry.line}\t{for_memory}\n".encode())
-            memory_digests += _digest(for_memory or f"{source}\t{target}")
-            source, target = " ".join(source.split()), " ".join(target.split())
-            pair_digests += _digest(f"{source}\t{target}\n" + ("?" if entry.is_unsure else ""))
-            source_keys += sentence_key(source)
-            sizes.extend((len(source), len(target)))
-        self.file_names = list(file_numbers)
-        self.fingerprint = hashlib.sha256(pair_digests).hexdigest()
-        self.source_keys = np.frombuffer(source_keys, np.uint64)
-        self.sizes = np.frombuffer(sizes, np.uint32).reshape(-1, 2)
-        self.originals = _first_with_same(pair_digests)
-        copies = np.bincount(_first_with_same(memory_digests), minlength=len(self.sizes))
-        self.copies = copies.astype(np.uint32)
-
-    @cached_property
-    def target_keys(self) -> np.ndarray:
-        records = self.records(np.arange(len(self.sizes)))
-        return np.frombuffer(b"".join(sentence_key(record[1]) for record in records), np.uint64)
-
-    def records(self, rows: np.ndarray) -> Iterator[list[str]]:
-        """These rows, in the corpus's order: source, target, file number, line, memory entries."""
-        wanted = np.zeros(len(self.sizes), bool)
-        wanted[rows] = True
-        self.file.seek(0)
-        for record in itertools.compress(self.file, wanted.tobytes()):
-            yield record[:-1].decode().split("\t")
-
-
 @dataclass(frozen=True, eq=False)
 class ParallelCorpus:
-    _text: _StoredText
+    _text: StoredText
     statuses: np.ndarray
     is_reversed: bool = False
 
     @classmethod
-    def read(cls, entries: Iterable[Entry], near: Path) -> Self:
+    def read(
+        cls, entries: Iterable[Entry], near: Path, cores: int = 1, listener: Listener = ignore
+    ) -> Self:
         """Store the entries on the disk of `near`. Duplicate, empty and unsure pairs go."""
-        text = _StoredText(entries, near)
+        text = StoredText(entries, near, cores, listener)
         statuses = np.full(len(text.sizes), PairStatus.DUPLICATE, np.uint8)
         statuses[text.originals] = PairStatus.TRAIN
         statuses[text.sizes.min(1, initial=1) == 0] = PairStatus.EMPTY
@@ -176,7 +103,8 @@ class ParallelCorpus:
             yield Entry(*sides, self._text.file_names[int(number)], int(line))
 
     def pairs(self, rows: np.ndarray) -> Iterator[Pair]:
-        return ((entry.source, entry.target) for entry in self.entries(rows))
+        first = int(self.is_reversed)
+        return ((record[first], record[1 - first]) for record in self._text.records(rows))
 
     def characters(self) -> int:
         """The size of the training pairs, counting both sides."""

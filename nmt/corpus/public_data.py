@@ -4,6 +4,7 @@ import functools
 import logging
 import os
 import tomllib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,11 +20,12 @@ _CATALOGUE = bundled("data") / "catalogue.toml"
 
 @dataclass(frozen=True)
 class PublicFile:
-    """A file with no stable address has only a `page` to fetch it from by hand."""
+    """A file with no stable address has a `page` to fetch it from, or a `data_set` instead."""
 
     url: str | None
     sha256: str | None
     page: str | None = None
+    data_set: str | None = None
 
 
 @functools.cache
@@ -32,15 +34,35 @@ def entries() -> dict[str, PublicFile]:
     for folder, corpus in tomllib.loads(_CATALOGUE.read_text("utf-8")).items():
         for name, pinned in corpus["files"].items():
             sha256, path = (pinned, name) if isinstance(pinned, str) else pinned
-            url = corpus["address"] + path if "address" in corpus else None
-            found[f"{folder}/{name}"] = PublicFile(url, sha256 or None, corpus.get("page"))
+            url = corpus["address"] + path if sha256 and "address" in corpus else None
+            data_set = None if url else corpus.get("data-set")
+            page = corpus.get("page") or data_set
+            found[f"{folder}/{name}"] = PublicFile(url, sha256 or None, page, data_set)
+    return found
+
+
+def _own_copy(name: str) -> Path | None:
+    root = os.environ.get("NMT_DATA")
+    return Path(root, name) if root and Path(root, name).exists() else None
+
+
+def with_data_sets(names: Iterable[str]) -> list[str]:
+    """A corpus's names, with a public data set in place of its files if NMT_DATA lacks them."""
+    found: list[str] = []
+    for name in names:
+        public = name.removeprefix("data:")
+        entry = entries().get(public) if public != name and not _own_copy(public) else None
+        if not (entry and entry.data_set):
+            found.append(name)
+        elif entry.data_set not in found:
+            found.append(entry.data_set)
     return found
 
 
 def fetch(name: str) -> Path:
     """A file in NMT_DATA is the user's own, and is taken as it is."""
-    if (root := os.environ.get("NMT_DATA")) and Path(root, name).exists():
-        return Path(root, name)
+    if own := _own_copy(name):
+        return own
     entry = entries().get(name)
     if entry is None:
         raise DataError(f"data:{name} is not in the catalogue. {suggestion(name, entries())}")

@@ -1,7 +1,6 @@
 """Scratch files, which let a corpus be larger than memory."""
 
 import tempfile
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -24,8 +23,7 @@ class SentenceWriter:
         self._type = np.min_scalar_type(vocabulary)
         self._lengths = [np.zeros(0, np.int32)]
 
-    def extend(self, rows: Iterable[Sequence[int]]) -> None:
-        block = Sentences.of(list(rows))
+    def extend(self, block: Sentences) -> None:
         self._file.write(block.tokens.astype(self._type).tobytes())
         self._lengths.append(block.lengths)
 

@@ -59,7 +59,7 @@ class CorpusSpec:
                     f"Item {number} of the corpus is not a (source, target) pair of text."
                 )
             pairs.append((sides[0], sides[1]))
-        return cls(tuple(names), tuple(pairs))
+        return cls(tuple(public_data.with_data_sets(names)), tuple(pairs))
 
     def __str__(self) -> str:
         return " ".join(self.names) or "The list"

@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +20,8 @@ from nmt.corpus.parallel_corpus import ParallelCorpus
 from nmt.corpus.phrases import is_short, short_pairs
 from nmt.corpus.scratch import SentenceWriter
 from nmt.datatypes import Pair, Sentences
+from nmt.events import Listener, Working
+from nmt.processes import BLOCK, by_blocks
 from nmt.text import layout
 from nmt.text.known_words import KnownWords
 from nmt.text.segmenter import Segmenter
@@ -28,7 +30,6 @@ from nmt.text.symbols import normalize
 
 _SAMPLE_PAIRS, _SAMPLE_CHARACTERS = 200_000, 20_000_000
 _LEXICON_PAIRS, _LEXICON_CHOICES = 60_000, 24
-_SENTENCES_AT_ONCE = 4096
 # The share of pairs that are segmented as text is in use. The rest teach what --as-is needs.
 _SEGMENTED, _SEGMENTED_IF_TOKENIZED = 0.8, 0.5
 # Training tops a corpus up to these shares of sources with no final stop, and of very short ones.
@@ -63,6 +64,43 @@ def lines_of(sample: list[Pair], tokenized: bool) -> list[str]:
     return [normalize(side) for pair in sample for side in pair]
 
 
+class _Block(NamedTuple):
+    """The examples of some pairs, and the places of those pairs that gave none."""
+
+    source: Sentences
+    target: Sentences
+    overlong: list[int]
+
+
+@dataclass(frozen=True)
+class _BlockEncoder:
+    """Each block has a seed of its own, so it does not matter which process gets it."""
+
+    maker: ExampleMaker
+    teacher: SlotTeacher
+    tokenized: bool
+    max_length: int
+    copies: int
+    seed: int
+
+    def __call__(self, number: int, pairs: list[Pair]) -> _Block:
+        self.maker.restart(self.seed + (number << 32))
+        self.teacher.restart(self.seed + (number << 32))
+        examples, overlong = list[Encoded](), []
+        for place, pair in enumerate(_as_model_sees(pairs, self.tokenized), number * BLOCK):
+            own = [example for _ in range(self.copies) for example in self._examples(pair)]
+            examples += own
+            if not own:
+                overlong.append(place)
+        source, target = (Sentences.of([x[side] for x in examples]) for side in (0, 1))
+        return _Block(source, target, overlong)
+
+    def _examples(self, pair: Pair) -> list[Encoded]:
+        examples = [self.teacher.apply(*example) for example in self.maker.examples(*pair)]
+        fit = all(len(side) <= self.max_length for x in examples for side in x)
+        return examples if fit else []
+
+
 @dataclass(frozen=True)
 class Tokenizer:
     """Tokenises the text of one direction, into scratch files on the disk of `near`."""
@@ -72,6 +110,8 @@ class Tokenizer:
     config: TrainingConfig
     seed: int
     near: Path
+    cores: int
+    listener: Listener
 
     def tokenize_pairs(
         self, corpus: ParallelCorpus, sample: list[Pair], copies: int, rehearsed: Sequence[Pair]
@@ -80,32 +120,21 @@ class Tokenizer:
         subwords, rows, overlong_rows = self.segmenter.subwords, corpus.rows(), []
         sample = [(normalize(a), normalize(b)) for a, b in sample[:_LEXICON_PAIRS]]
         lexicon, source_counts = self._learn_lexicon(sample)
-        teacher = SlotTeacher(subwords, lexicon, source_counts, self.config.slot_rate, self.seed)
-        maker, phrases = self._example_maker(sample), self._short_pairs(sample, len(rows))
-
-        def examples_of(pair: Pair) -> list[Encoded]:
-            examples = [teacher.apply(*example) for example in maker.examples(*pair)]
-            fit = all(len(side) <= self.config.max_length for x in examples for side in x)
-            return examples if fit else []
-
-        def all_examples() -> Iterator[Encoded]:
-            pairs = _as_model_sees(corpus.pairs(rows), self.tokenized)
-            for row, pair in zip(rows, pairs, strict=True):
-                examples = [example for _ in range(copies) for example in examples_of(pair)]
-                if not examples:
-                    overlong_rows.append(row)
-                yield from examples
-            for pair in _as_model_sees(rehearsed, self.tokenized):
-                yield from examples_of(pair)
-            for source, target in phrases:
-                yield subwords.encode(source), subwords.encode(target)
-
-        writers = [SentenceWriter(self.near, len(subwords)) for _ in range(2)]
-        stream = all_examples()
-        while block := list(itertools.islice(stream, _SENTENCES_AT_ONCE)):
-            for writer, side in zip(writers, zip(*block, strict=True), strict=True):
-                writer.extend(side)
-        return TokenizedPairs(lexicon, writers[0].finish(), writers[1].finish(), overlong_rows)
+        teacher = SlotTeacher(subwords, lexicon, source_counts, self.config.slot_rate)
+        maker, longest = self._example_maker(sample), self.config.max_length
+        encoder = _BlockEncoder(maker, teacher, self.tokenized, longest, copies, self.seed)
+        source, target = (SentenceWriter(self.near, len(subwords)) for _ in range(2))
+        for number, block in enumerate(by_blocks(encoder, corpus.pairs(rows), self.cores), 1):
+            source.extend(block.source)
+            target.extend(block.target)
+            overlong_rows += rows[block.overlong].tolist()
+            self.listener(Working(min(number * BLOCK, len(rows)), len(rows), "pairs tokenised"))
+        old = replace(encoder, copies=1)(len(rows), list(rehearsed))
+        phrases = self._short_pairs(sample, len(rows))
+        for side, writer in enumerate((source, target)):
+            writer.extend(old.target if side else old.source)
+            writer.extend(Sentences.of([subwords.encode(pair[side]) for pair in phrases]))
+        return TokenizedPairs(lexicon, source.finish(), target.finish(), overlong_rows)
 
     def tokenize_monolingual(self, text: ParallelCorpus) -> Sentences:
         """Text in the target language, whose lines are paired with themselves, as sentences."""
@@ -115,8 +144,9 @@ class Tokenizer:
             language = self.segmenter.direction.target
             stream = (x for line in stream for x in sentences_of(line, language))
         writer = SentenceWriter(self.near, len(subwords))
-        while block := list(map(normalize, itertools.islice(stream, _SENTENCES_AT_ONCE))):
-            writer.extend(row for row in subwords.encode_all(block) if 0 < len(row) <= longest)
+        while block := list(map(normalize, itertools.islice(stream, BLOCK))):
+            rows = [row for row in subwords.encode_all(block) if 0 < len(row) <= longest]
+            writer.extend(Sentences.of(rows))
         return writer.finish()
 
     def _learn_lexicon(self, sample: list[Pair]) -> tuple[Lexicon, np.ndarray]:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from nmt.datatypes import Direction, Entry, Message, Translation
 from nmt.errors import DataError
@@ -59,7 +60,8 @@ def match_by_line(source: Input, target: Input) -> bool:
     """Do they have as many lines, but for blank ones at the end? A pipe is taken to."""
     if not (source.is_rereadable and target.is_rereadable):
         return True
-    (count, last), (other_count, other_last) = map(_count_lines, (source, target))
+    with ThreadPoolExecutor(2) as pool:  # Decompressing takes most of the time, and frees Python.
+        (count, last), (other_count, other_last) = pool.map(_count_lines, (source, target))
     return max(last, other_last) <= min(count, other_count) or not (last and other_last)
 
 

@@ -17,7 +17,7 @@ from nmt.inference.calibration import refitted
 from nmt.inference.decode_options import DecodeOptions, checked_lines
 from nmt.inference.memory_access import GLANCE, SEARCH, DirectionMemory
 from nmt.inference.runtime import ReferenceReader, Runtime, build_pipeline, build_segmenter
-from nmt.machine import available_threads, in_parallel, needing_memory, torch_threads
+from nmt.machine import in_parallel, needing_memory, torch_threads
 from nmt.memory import guide_making
 from nmt.memory.guide_making import PairReader
 from nmt.memory.guiding import GuideCache
@@ -135,7 +135,7 @@ class Engine:
         as_is = self.profile.statistics.tokenized if options.as_is is None else options.as_is
         syntax = Syntax(messages[0].formats if messages else ())
         segmenting = SegmentOptions(as_is, options.glossary, syntax, document, options.alignments)
-        threads = self.runtime.machine.threads or available_threads()
+        threads = self.runtime.machine.cores
         with self.computing():
             work = partial(self._decode_block, self.pipeline, options, segmenting)
             is_many = len(messages) >= threads * _LINES_PER_THREAD // 2

@@ -4,12 +4,15 @@ import os
 import sqlite3
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from nmt.datatypes import ApprovedPair
+from nmt.events import Listener, Working, ignore
 from nmt.memory import keys
 from nmt.memory.database import INDEXES
 from nmt.memory.guide_making import Guide
 from nmt.memory.store import Row, Store, checksum
+from nmt.processes import by_blocks
 
 # A pair, how often the corpus has it, and whether it was held out of training.
 CorpusPair = tuple[ApprovedPair, int, bool]
@@ -27,7 +30,17 @@ def _values(direction: int, pair: ApprovedPair, count: int = 1, held_out: bool =
     return (direction, *texts, count, held_out, checksum(*texts), *filing)
 
 
-def add_corpus(store: Store, pairs: Iterable[CorpusPair], earlier: Iterable[Row] = ()) -> int:
+def _all_values(direction: int, _: int, block: list[tuple]) -> list[tuple]:
+    return [_values(direction, ApprovedPair(*row[:3]), *row[3:]) for row in block]
+
+
+def add_corpus(
+    store: Store,
+    pairs: Iterable[CorpusPair],
+    earlier: Iterable[Row] = (),
+    cores: int = 1,
+    listener: Listener = ignore,
+) -> int:
     """Fill a new memory, and return its number of pairs.
 
     The `earlier` pairs of another model go in too, but for those with the source and the context of
@@ -38,7 +51,10 @@ def add_corpus(store: Store, pairs: Iterable[CorpusPair], earlier: Iterable[Row]
         database.execute(f"DROP INDEX {name}")
     old = (_values(store.direction, row.pair, row.copies, bool(row.held_out)) for row in earlier)
     last_old = max(0, database.executemany(_INSERT, old).rowcount)
-    database.executemany(_INSERT, (_values(store.direction, *row) for row in pairs))
+    rows, done = ((*pair, count, held_out) for pair, count, held_out in pairs), 0
+    for block in by_blocks(partial(_all_values, store.direction), rows, cores):
+        done += database.executemany(_INSERT, block).rowcount
+        listener(Working(done, None, "pairs stored in the memory"))
     for statement in INDEXES.values():
         database.execute(statement)
     database.execute(

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from nmt.corpus.parallel_corpus import ParallelCorpus, sentence_key
+from nmt.corpus.parallel_corpus import ParallelCorpus
+from nmt.corpus.stored_text import sentence_key
 from nmt.datatypes import Direction, Entry, Pair
 from nmt.events import Listener, Note
 from nmt.inference.engine import Engine

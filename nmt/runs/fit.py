@@ -21,9 +21,10 @@ from nmt.models.seq2seq import Seq2Seq
 from nmt.output import replacing
 from nmt.runs.prepare import Prepared
 from nmt.runs.request import Request, TranslatorRequest
+from nmt.runs.sizing import batch_for_a_short_run
 from nmt.runs.splits import titled
 from nmt.store.corpus_folder import CorpusFolder
-from nmt.store.raw_folder import CARD, LEFT_OUT, REQUEST
+from nmt.store.raw_folder import CARD, FORMAT, LEFT_OUT, REQUEST
 from nmt.store.run_folder import Identity, RunFolder
 from nmt.store.stored_lm import LanguageModelDefinition
 from nmt.text.symbols import SPACE
@@ -116,12 +117,16 @@ def fit_translator(
     training, tokens = request.training, epoch_tokens(examples)
     if rehearsing:
         training = training.filled(**data[0].rehearsal.training_defaults())
+    batch = batch_for_a_short_run(pairs, request.budget.minutes, definition.config)
+    training = training.filled(batch_tokens=batch)
     training = translation_task.fill_defaults(training, tokens, vocabulary, fine_tuning)
     epochs = translation_task.default_epochs(tokens, rehearsing)
     budget, training = fitter.record_settings(training, epochs)
     left_out = dict(sum((Counter(corpus.left_out()) for corpus in corpora), Counter()))
     run, on_main = fitter.run, fitter.processes.on_main
-    on_main(lambda: definition.write(run, run.id_for(fitter.identity)))
+    # A run that has grown keeps what was fitted to its weights, since those are still in use.
+    if not on_main(lambda: run.earlier() and run.read_json(CARD)["format"] == FORMAT):
+        on_main(lambda: definition.write(run, run.id_for(fitter.identity)))
     on_main(lambda: _list_left_out(corpora, left_out, fitter))
 
     # Validating on old pairs, or on a handful, would choose weights that have learned little.

@@ -43,7 +43,10 @@ def store_memory(
     if not request.data.memory:
         return None
 
-    sizes = [_store_corpus(*both, quoted) for both in zip(data, engines, strict=True)]
+    sizes = [
+        _store_corpus(part, engine, quoted, request.machine.cores, listener)
+        for part, engine in zip(data, engines, strict=True)
+    ]
     text = f"The memory has {sum(sizes):,} pairs. It is in {files.sibling.path}"
     listener(
         Note(f"{text}, with all else that quotes the corpus: leave that out to share the model.")
@@ -60,12 +63,14 @@ def _corrections(memory: DirectionMemory) -> list[ApprovedPair]:
         return [row.pair for row in stores.in_force(only_corrections=True)]
 
 
-def _store_corpus(part: DirectionData, engine: Engine, quoted: Sequence[Path]) -> int:
+def _store_corpus(
+    part: DirectionData, engine: Engine, quoted: Sequence[Path], cores: int, listener: Listener
+) -> int:
     earlier = part.first_model.memory if part.first_model else DirectionMemory()
     files = corrections.files_of([engine])
     with earlier.open() as old, files.writing_corpus(engine.memory.index, quoted) as store:
         rows = old.corpus.rows() if old.corpus else ()
-        return storage.add_corpus(store, part.corpus.for_memory(), rows)
+        return storage.add_corpus(store, part.corpus.for_memory(), rows, cores, listener)
 
 
 def _tell_of_those_left_behind(request: TranslatorRequest, taken: int, listener: Listener) -> None:

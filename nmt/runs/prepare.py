@@ -1,6 +1,5 @@
 """The prepare stage: learns all of a translator but its weights, and tokenises its examples."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -16,6 +15,7 @@ from nmt.datatypes import Sentences
 from nmt.events import Listener, Note
 from nmt.output import writing
 from nmt.runs.request import TranslatorRequest
+from nmt.runs.sizing import default_size
 from nmt.runs.splits import DirectionData, titled, with_corpora
 from nmt.store.translation_model import CorpusStatistics, DirectionProfile, ModelDefinition
 from nmt.text import language_tags
@@ -46,28 +46,22 @@ def prepare(
     data: Sequence[DirectionData],
     subwords: Subwords,
     config: ModelConfig,
+    cores: int | None,
     listener: Listener,
 ) -> Prepared:
+    """`cores` are those that will train, unless a GPU will."""
     if request.training.check_alignment:
         data = with_corpora(data, [_without_misaligned(x, data, subwords, listener) for x in data])
     with writing(request.out):
-        prepared = [_prepare_direction(request, part, subwords) for part in data]
+        prepared = [_prepare_direction(request, part, subwords, listener) for part in data]
     data = with_corpora(data, [x.corpus for x in prepared])
     pairs = sum(len(part.corpus.rows()) for part in data if not part.is_reverse)
-    config = config.filled(size=default_size(pairs, request.budget.minutes, config))
+    config = config.filled(size=default_size(pairs, request.budget.minutes, cores, config))
     config = replace(config, vocabulary=len(subwords))
     definition = ModelDefinition(config, subwords, tuple(x.profile for x in prepared))
     return Prepared(
         definition, data, [x.examples for x in prepared], [x.monolingual for x in prepared]
     )
-
-
-def default_size(pairs: int, minutes: float | None, config: ModelConfig) -> int:
-    """The model's width, rounded up so that two directions and the attention heads can share it."""
-    size = 256 if pairs <= 300_000 else 384 if pairs <= 1_500_000 else 512
-    if minutes and minutes < 2:  # A narrow model gets through more text, and so learns more.
-        size = 128
-    return math.ceil(size / (2 * config.heads)) * 2 * config.heads
 
 
 def _without_misaligned(
@@ -92,7 +86,7 @@ def _without_misaligned(
 
 
 def _prepare_direction(
-    request: TranslatorRequest, part: DirectionData, subwords: Subwords
+    request: TranslatorRequest, part: DirectionData, subwords: Subwords, listener: Listener
 ) -> _PreparedDirection:
     training = request.training
     first = part.first_model and part.first_model.profile.with_vocabulary_size(len(subwords))
@@ -102,8 +96,9 @@ def _prepare_direction(
         sample, subwords.alphabet, inherited, request.tokenized
     )
     segmenter = Segmenter(subwords, known, conventions, part.direction, training.max_length)
+    seed, cores = request.budget.seed, request.machine.cores
     tokenizer = tokenization.Tokenizer(
-        segmenter, request.tokenized, training, request.budget.seed, request.out
+        segmenter, request.tokenized, training, seed, request.out, cores, listener
     )
     tokens = tokenizer.tokenize_pairs(
         part.corpus, sample, part.rehearsal.copies, part.rehearsal.pairs

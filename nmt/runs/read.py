@@ -57,7 +57,8 @@ def read_data(request: TranslatorRequest, listener: Listener) -> Iterator[ReadRe
 
         def stored(entries: Iterator[Entry]) -> ParallelCorpus:
             with writing(request.out):
-                return scratch.enter_context(closing(ParallelCorpus.read(entries, request.out)))
+                corpus = ParallelCorpus.read(entries, request.out, request.machine.cores, listener)
+                return scratch.enter_context(closing(corpus))
 
         try:
             streams = _training_streams(request)

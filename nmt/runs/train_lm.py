@@ -98,7 +98,7 @@ def _prepare(texts: _ReadResult, run: RunFolder, listener: Listener) -> Sentence
     with writing(run.path):
         writer = SentenceWriter(run.path, len(vocabulary))
         for at in range(0, len(lines), _BLOCK):
-            writer.extend(vocabulary.encode_all(lines[at : at + _BLOCK]))
+            writer.extend(Sentences.of(vocabulary.encode_all(lines[at : at + _BLOCK])))
         text = writer.finish()
     kinds = len(vocabulary) - EOS - 1
     found = f"{len(text.tokens):,} {texts.model.config.units}, of {kinds:,} types"

@@ -59,7 +59,7 @@ def train_translator(request: TranslatorRequest, listener: Listener) -> Translat
         needing_memory(_USE_LESS),
         torch_threads(request.machine.threads),
         process_group(pick_device(request.machine.device)) as processes,
-        RunFolder(request.out, request.command) as run,
+        RunFolder(request.out, request.command, may_grow=True) as run,
     ):
         listener, on_main = listener if processes.is_main else ignore, processes.on_main
         training, identity = request.training, settings_identity(request)
@@ -68,15 +68,18 @@ def train_translator(request: TranslatorRequest, listener: Listener) -> Translat
         with read_data(request, listener) as read:
             identity |= read.identity
             on_main(lambda: run.check(identity))
-            if on_main(lambda: run.finished):
-                listener(Note(f"{request.out} is finished already, and is left as it is."))
+            if on_main(lambda: run.finished and not run.grows(identity)):
+                text = f"{request.out} is finished already, and is left as it is."
+                listener(Note(f"{text} A larger --minutes or --epochs trains it further."))
             else:
                 config, resumed = on_main(lambda: _resumed_model(run)) or (request.model, None)
                 subwords = choose_subwords(request, read.data, resumed)
                 on_main(lambda: _claim(request, run, identity))
                 for note in read.notes:
                     listener(note)
-                prepared = prepare(request, read.data, subwords, config, listener)
+                own = request.machine.cores * processes.size
+                cores = on_main(lambda: own) if processes.device.type == "cpu" else None
+                prepared = prepare(request, read.data, subwords, config, cores, listener)
                 fitter = Fitter(request, run, identity, arithmetic, processes, started, listener)
                 facts = fit_translator(fitter, request, prepared)
                 on_main(lambda: conclude(request, run, prepared.data, facts, listener))

@@ -12,7 +12,7 @@ import uvicorn
 from nmt.errors import ConfigError
 from nmt.events import Listener, Note
 from nmt.files import PathLike
-from nmt.machine import Machine, available_threads
+from nmt.machine import Machine
 from nmt.server.application import application
 from nmt.server.guard import Guard, checked_origin
 from nmt.server.http_protocol import Protocol
@@ -40,7 +40,7 @@ def serve(
     listener: Listener,
 ) -> None:
     """Serve until SIGTERM, and then finish the requests that are in progress."""
-    threads = Machine(threads=threads).threads or available_threads()
+    threads = Machine(threads=threads).cores
     allowed = list(map(checked_origin, origins))
     with _bound(host, port, bool(key)) as listening:
         address, port = listening.getsockname()[:2]

@@ -30,14 +30,20 @@ from nmt.text import languages
 Identity = dict[str, Any]
 
 _LOCK = ".lock"
+_BUDGET = {"--minutes", "--epochs"}
+_TO_GROW = " Once it is finished, a larger budget trains it further."
 
 
 class RunFolder(Folder):
-    """run.json is written first and results.json last. Between those, the run can be resumed."""
+    """run.json is written first and results.json last. Between those, the run can be resumed.
 
-    def __init__(self, path: PathLike, command: str = "") -> None:
+    One that `may_grow` goes on from its end if it gets a larger budget. Its results then move to
+    `earlier` in run.json, and it is unfinished again.
+    """
+
+    def __init__(self, path: PathLike, command: str = "", may_grow: bool = False) -> None:
         super().__init__(path)
-        self._command = command
+        self._command, self._may_grow = command, may_grow
         self._lock = filelock.FileLock(self.path / _LOCK, timeout=0)
 
     def __enter__(self) -> Self:
@@ -48,7 +54,27 @@ class RunFolder(Folder):
 
     @property
     def finished(self) -> bool:
-        return self.has(RESULTS)
+        """A run that has grown may have been killed before its earlier results were removed."""
+        if not self.has(RESULTS):
+            return False
+        with self.reading(RESULTS):
+            earlier = self.earlier()
+            return not earlier or self.read_json(RESULTS)["steps"] > earlier["steps"]
+
+    def earlier(self) -> dict[str, Any] | None:
+        """What a run that has grown had done before: its steps, seconds and tokens_per_second."""
+        with self.reading(REQUEST):
+            return self.read_json(REQUEST).get("earlier") if self.has(REQUEST) else None
+
+    def grows(self, identity: Identity) -> bool:
+        """Is it finished, and asked for more than its budget was?"""
+        if not (self._may_grow and self.finished):
+            return False
+        with self.reading(REQUEST):
+            budget, results = self.read_json(REQUEST)["budget"], self.read_json(RESULTS)
+            minutes = budget["minutes"] or results["seconds"] / 60
+            epochs = budget["epochs"] or results["epochs"]
+        return bool((identity["--minutes"] or 0) > minutes or (identity["--epochs"] or 0) > epochs)
 
     @property
     def has_progress(self) -> bool:
@@ -69,13 +95,13 @@ class RunFolder(Folder):
             return
         with self.reading(REQUEST):
             recorded = migrations.identity_of_run(self, self._command, identity)
-        for key in sorted(identity):
+        for key in sorted(identity.keys() - _BUDGET if self.grows(identity) else identity):
             if self._differs(key, recorded[key], identity[key]):
                 old, new = ("unset" if x[key] is None else x[key] for x in (recorded, identity))
                 change = f"{key} is {old}, not {new}" if key[0] == "-" else f"the {key} differs"
                 raise ModelError(
                     f"{self.path} holds another run: there, {change}. Repeat its command to "
-                    "resume it, or choose another --out. To train it further, use --init."
+                    f"resume it, or choose another --out.{_TO_GROW if self._may_grow else ''}"
                 )
 
     def _differs(self, key: str, before: Any, now: Any) -> bool:
@@ -98,7 +124,7 @@ class RunFolder(Folder):
     def claim(self, identity: Identity) -> None:
         """Make the folder and lock it, unless its run is finished."""
         self.check(identity)
-        if not self.finished:
+        if not self.finished or self.grows(identity):
             with writing(self.path):
                 self.path.mkdir(parents=True, exist_ok=True)
             self._acquire_lock()
@@ -119,7 +145,15 @@ class RunFolder(Folder):
         if not self.has_progress:
             self.write_json(REQUEST, {**details, "asked": identity})
         elif (first := self.read_json(REQUEST))["asked"] != identity:
-            self.write_json(REQUEST, first | {"command": details["command"], "asked": identity})
+            changes = {"command": details["command"], "asked": identity}
+            if self.grows(identity):
+                results = self.read_json(RESULTS)
+                earlier = {key: results[key] for key in ("steps", "seconds", "tokens_per_second")}
+                changes |= {"budget": details["budget"], "earlier": earlier}
+                (self.path / CHECKPOINT).unlink(missing_ok=True)  # A kill may have left it.
+            self.write_json(REQUEST, first | changes)
+        if not self.finished:
+            (self.path / RESULTS).unlink(missing_ok=True)
 
     def read_checkpoint(self) -> bytes | None:
         with self.reading(CHECKPOINT) as path:

@@ -25,6 +25,7 @@ from nmt.text.symbols import (
     ORDERED_WORDS,
     one_of,
 )
+from nmt.text.word_cache import WordCache
 
 # This character masks a span that was found already. A tag or an address may contain one.
 _TAKEN = "\ufdef"
@@ -89,6 +90,9 @@ _COPIED_KINDS = regex.compile(
 )
 # Most sentences have nothing that could start such a span, and this finds that out quickly.
 _MAY_HOLD_SPANS = regex.compile(r"""[^\p{L}\p{M} .,!?;'"()\-]|\.\p{L}""")
+# The last two are parts of emoji, though they count as a letter and a mark.
+_MAY_HOLD_SYNTAX = regex.compile(r"""[^\p{L}\p{M}\d .,!?;'’"()\-–/]|[\u2139\u20e3]""")
+_PLAIN_WORD = regex.compile(r"""[("'‘“]?\p{L}+(?:['’\-]\p{L}+)*["'’”)]?[,;:.!?]?|[\-–,.]""")
 # The letters in %dx%d and %dkm are no words.
 _NUMERIC, _SUFFIX = regex.compile(r"%.*[diuf]"), regex.compile(r"[a-z]{1,3}(?!\p{L})")
 _SENTENCE_END = regex.compile(r"(?:^|[.!?:])\W*$", regex.REVERSE)
@@ -166,6 +170,19 @@ class SpanFinder:
         )
         capital = known.casing.capital.pattern
         self._capitalised = regex.compile(rf"(?<!{LETTER})\p{{Ll}}*+{capital}{LETTER}*", regex.V1)
+        self._plain = WordCache(self._is_plain)
+
+    def _is_plain(self, word: str) -> bool:
+        """Is this, with its punctuation, sure to be in no span, whatever stands around it?"""
+        if "\u2139" in word or not (
+            _PLAIN_WORD.fullmatch(word) and self._alphabet.issuperset(word)
+        ):
+            return False
+        return all(map(self._known.usual_form, self._capitalised.findall(word)))
+
+    def is_plain(self, text: str) -> bool:
+        """A quick test: a text of plain words has no spans, unless a syntax is declared."""
+        return all(map(self._plain.__getitem__, text.split(" ")))
 
     def find(
         self,
@@ -178,9 +195,13 @@ class SpanFinder:
 
         A word is no name if it is in one of the text's glossary `terms`, or if `is_word` says so.
         """
+        if not syntax.kinds and self.is_plain(text):
+            return []
         spans = []
         if syntax.kinds or _MAY_HOLD_SPANS.search(text):
-            spans = find_syntax(text, syntax)
+            spans = (
+                find_syntax(text, syntax) if syntax.kinds or _MAY_HOLD_SYNTAX.search(text) else []
+            )
             spans = outermost([*spans, *self._copied_kinds(text, masked(text, spans, _TAKEN, "<"))])
         rest = masked(text, spans, " ")
         if not self._alphabet.issuperset(rest):

@@ -19,11 +19,10 @@ import sentencepiece
 
 from nmt.errors import ConfigError
 from nmt.text.symbols import SLOTS, SPACE, normalize
+from nmt.text.word_cache import WordCache
 from nmt.tokens import BOS, EOS, FIRST_BYTE, FIRST_PIECE, PAD, UNK
 
 _MOST_CHARACTERS = 6000
-# How many words' ids are cached, and the most characters that such a word has.
-_CACHED_WORDS, _LONGEST_CACHED = 30_000, 32
 # What byte pieces can spell and no output should hold.
 _BROKEN = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ufffd]")
 _NORMAL, _CONTROL = 1, 3  # The kinds of piece in sentencepiece_model.proto.
@@ -34,26 +33,14 @@ def vocabulary_size(characters: int, factor: float = 1.0) -> int:
     return min(16000, 100 * round(factor * math.sqrt(characters) / 50))
 
 
-class _WordIds(dict[str, list[int]]):
-    """A cache of each word's ids. No subword crosses a space, so words can be encoded alone."""
-
-    def __init__(self, processor: sentencepiece.SentencePieceProcessor) -> None:
-        self._processor = processor
-
-    def __missing__(self, word: str) -> list[int]:
-        ids = self._processor.encode(word)
-        if len(word) <= _LONGEST_CACHED and len(self) < _CACHED_WORDS:
-            self[word] = ids
-        return ids
-
-
 class Subwords:
     """Encodes text as subword ids, and decodes them again."""
 
     def __init__(self, model: bytes) -> None:
         self.model = model
         self._processor = sentencepiece.SentencePieceProcessor(model_proto=model)
-        self._words = _WordIds(self._processor)
+        # No subword crosses a space, so words can be encoded alone.
+        self._words: WordCache[list[int]] = WordCache(self._processor.encode)
 
     @classmethod
     def learn(cls, lines: Sequence[str], size: int, *, strict: bool = False) -> Self:

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from nmt.errors import ConfigError
 from nmt.events import Listener, Note, Progress, Validation
+from nmt.models.networks import load_weights
 from nmt.store.raw_folder import CHECKPOINT, LOG, WEIGHTS
 from nmt.store.run_folder import RunFolder
 from nmt.training import checkpoint
@@ -22,6 +23,7 @@ from nmt.training.checkpoint import TrainingState
 from nmt.training.core_sharing import CoreSharing
 from nmt.training.schedule import Schedule
 from nmt.training.step import Stepper, Update
+from nmt.training.task import ValidationResult
 
 _REPORT_SECONDS = 0.5
 # The loss that is reported is the mean of so many updates.
@@ -54,7 +56,7 @@ class Trainer:
     ) -> None:
         self.stepper, self.schedule, self.run, self.listener = stepper, schedule, run, listener
         self.task, self.processes, self.config = stepper.task, stepper.processes, stepper.config
-        self.state = TrainingState()
+        self.state, self._first_step = TrainingState(), 0
         self.average: dict[str, Tensor] = {}
         self._losses: deque[Tensor] = deque(maxlen=_LOSS_WINDOW)
         # The updates since the last checkpoint. They stay tensors, so that no GPU is waited for.
@@ -64,12 +66,16 @@ class Trainer:
 
     def train(self) -> TrainingState:
         """Train from the folder's checkpoint, if it has one. The best weights end up there."""
+        earlier = self.processes.on_main(self.run.earlier)
+        self._first_step = earlier["steps"] if earlier else 0
         if saved := self.processes.on_main(self.run.read_checkpoint):
             with self.run.reading(CHECKPOINT):
                 self._restore(saved)
             self.listener(
                 Note(f"Resuming at update {self.state.step:,} ({self.state.fraction:.0%}).")
             )
+        elif earlier:
+            self._go_on_from(earlier)
         self.processes.on_main(lambda: self.run.drop_updates_after(self.state.step))
         with _deferring_interrupt() as interrupted:
             while self.state.fraction < 1:
@@ -77,6 +83,22 @@ class Trainer:
                 between = partial(self._between_updates, self._update(), interrupted)
                 self.state.fraction = self.processes.on_main(between)
         return self.state
+
+    def _go_on_from(self, earlier: dict[str, Any]) -> None:
+        """A finished run's weights are validated first, so only better ones will replace them."""
+        step, seconds, on_main = earlier["steps"], earlier["seconds"], self.processes.on_main
+        load_weights(self.task.model, on_main(lambda: self.run.read_arrays(WEIGHTS)))
+        # At least one update is made, by which the new results are told from the earlier ones.
+        fraction = min(self.schedule.fraction_at(step, seconds), 0.999)
+        tokens, log = round(seconds * earlier["tokens_per_second"]), on_main(self._read_log)
+        self.state = TrainingState(step, fraction, seconds, tokens, seconds, log=log)
+        self.schedule.spent = seconds
+        self.listener(Note(f"Going on from the finished run, which is {fraction:.0%} of this one."))
+        self.state.best = on_main(lambda: self._validation().merit)
+        on_main(self._save)
+
+    def _read_log(self) -> list[dict[str, Any]]:
+        return list(self.run.read_records(LOG)) if self.run.has(LOG) else []
 
     def _between_updates(self, seconds: float, interrupted: threading.Event) -> float:
         """Move the schedule on, report, validate and save as is due, and return the fraction."""
@@ -107,7 +129,7 @@ class Trainer:
         if self._cores:
             self._cores.adjust()
         state, started = self.state, time.monotonic()
-        update = self.stepper.update(state.step, state.fraction)
+        update = self.stepper.update(state.step, state.fraction, self._first_step)
         self._losses.append(update.loss)
         if self.processes.is_main:
             self._unlogged.append(update)
@@ -147,11 +169,13 @@ class Trainer:
             self.task.model.load_state_dict(self.average)
             self._validate_weights()
 
-    def _validate_weights(self) -> None:
-        state, model = self.state, self.task.model
-        model.eval()
+    def _validation(self) -> ValidationResult:
+        self.task.model.eval()
         with torch.no_grad():
-            result = self.task.validate()
+            return self.task.validate()
+
+    def _validate_weights(self) -> None:
+        state, model, result = self.state, self.task.model, self._validation()
         best = state.best is None or result.merit is None or result.merit > state.best
         if best:
             state.best = result.merit

@@ -90,8 +90,8 @@ class Stepper:
             return self.config.weight_decay
         return self.task.weight_decay(self._all_epochs(step, fraction))
 
-    def update(self, step: int, fraction: float) -> Update:
-        """Run update number `step`, at this `fraction` of the run."""
+    def update(self, step: int, fraction: float, first_step: int = 0) -> Update:
+        """Run update number `step`, at this `fraction` of a run that grew at its `first_step`."""
         config, model = self.config, self.task.model
         if not model.training:
             model.train()
@@ -110,7 +110,9 @@ class Stepper:
                 loss = self._loss(batch, random) * (self.processes.size / tokens)
                 loss.backward()
             total += loss.detach()
-        share = rate_share(step, fraction, self._all_epochs(step, fraction))
+        share = rate_share(
+            step - first_step, fraction, self._all_epochs(step, fraction), first_step > 0
+        )
         return Update(total, self.optimizer.step(share, self.weight_decay(step, fraction)), tokens)
 
     def _loss(self, batch: Batch, random: np.random.Generator) -> Tensor:
@@ -118,14 +120,16 @@ class Stepper:
         zero.
         """
         device, processes = self.arithmetic.device, self.processes
+        # On Apple's GPUs, a copy that doesn't block may read a temporary after it is freed.
+        non_blocking = device.type == "cuda"
         sample, targets = None, batch.targets
         if self.sampler:
             sample, targets = self.sampler.draw(targets, random)
-            sample = Sample(*(x.to(device, non_blocking=True) for x in sample))
+            sample = Sample(*(x.to(device, non_blocking=non_blocking) for x in sample))
         has_rows = processes.rank < len(targets)
         rows = slice(processes.rank, None, processes.size) if has_rows else slice(1)
         *inputs, target_ids = (
-            torch.from_numpy(np.ascontiguousarray(x[rows])).to(device, non_blocking=True)
+            torch.from_numpy(np.ascontiguousarray(x[rows])).to(device, non_blocking=non_blocking)
             for x in (*batch.inputs, targets)
         )
         with self.arithmetic.autocast():

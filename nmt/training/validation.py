@@ -26,8 +26,9 @@ from nmt.text.symbols import normalize
 from nmt.training.task import ValidationResult
 
 _SAMPLES = 3
-# The most pairs that are scored: if the scores choose nothing, and among several directions.
-_PAIRS_IF_ONLY_SHOWN, _PAIRS_IF_SEVERAL = 200, 2000
+# The most pairs that are scored: if the scores choose nothing, for one direction, and among
+# several. Scoring 3,000 sentences of news would take a third of a run of twenty minutes.
+_PAIRS_IF_ONLY_SHOWN, _PAIRS_IF_ONE, _PAIRS_IF_SEVERAL = 200, 1200, 2000
 _MEANS = {"perplexity": geometric_mean, "bleu": fmean, "chrf": fmean}
 
 
@@ -55,8 +56,9 @@ class Validator:
         self._encoded: dict[DirectionProfile, EncodedPairs] = {}
         if keeps_last:
             sets = [pairs[:_PAIRS_IF_ONLY_SHOWN] for pairs in sets]
-        elif len(sets) > 1:
-            sets = [x[:: math.ceil(len(x) * len(sets) / _PAIRS_IF_SEVERAL)] for x in sets]
+        else:
+            most = _PAIRS_IF_SEVERAL if len(sets) > 1 else _PAIRS_IF_ONE
+            sets = [x[:: math.ceil(len(x) * len(sets) / most)] for x in sets]
         self._sets = [[(normalize(a), normalize(b)) for a, b in pairs] for pairs in sets]
 
     def validate(self, model: Seq2Seq) -> ValidationResult:

@@ -11,7 +11,7 @@ from helpers import PAIRS, TINY, sibling, write_lines
 import nmt
 from nmt.corpus.sources import CorpusSpec, read_corpus
 from nmt.datatypes import Direction
-from nmt.events import Aligning, Note
+from nmt.events import Note, Working
 from nmt.formats.base import ReadOptions
 
 DISTINCT = list(dict(PAIRS).items())
@@ -64,7 +64,7 @@ def test_each_format_gives_its_pairs(tmp_path, ending):
     events = []
     found = nmt.align(*both(tmp_path, f"a{ending}", f"b{ending}"), listener=events.append)
     assert texts(found) == SOME and min(x.confidence for x in found) > 0.8
-    assert Aligning(30, 30) in events
+    assert Working(30, 30, "sentences aligned") in events
 
 
 def test_a_table_has_confidences_and_places_and_may_be_tmx(cli, tmp_path, monkeypatch):

@@ -12,8 +12,9 @@ from helpers import PAIRS, TINY
 import nmt
 from nmt.batching import Batches
 from nmt.corpus import public_data
-from nmt.corpus.parallel_corpus import PairStatus, ParallelCorpus, sentence_key
+from nmt.corpus.parallel_corpus import PairStatus, ParallelCorpus
 from nmt.corpus.sources import CorpusSpec, read_corpus
+from nmt.corpus.stored_text import sentence_key
 from nmt.corpus.tokenization import sample_of
 from nmt.datatypes import Entry
 from nmt.formats.base import ReadOptions
@@ -65,6 +66,16 @@ def test_the_catalogue_has_the_public_files_checksums(data):
     for name, entry in public_data.entries().items():
         if entry.sha256:
             assert entry.sha256 == hashlib.sha256((data / name).read_bytes()).hexdigest()
+
+
+def test_without_our_copy_of_europarl_the_public_one_is_taken(tmp_path, monkeypatch):
+    monkeypatch.setenv("NMT_DATA", str(tmp_path))
+    names = ("data:europarl/train.en.xz", "data:europarl/train.fr.xz")
+    assert CorpusSpec.of(names).names == ("hf:Helsinki-NLP/europarl:en-fr",)
+    (tmp_path / "europarl").mkdir()
+    for name in names:
+        (tmp_path / name.removeprefix("data:")).touch()
+    assert CorpusSpec.of(names).names == names
 
 
 def test_a_data_set_brings_its_own_splits(tmp_path, monkeypatch):

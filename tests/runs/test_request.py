@@ -8,7 +8,6 @@ from helpers import ENGLISH, GERMAN, PAIRS, TINY, same_weights, write_pairs
 import nmt
 from nmt.config import ModelConfig, TrainingConfig
 from nmt.runs import fit
-from nmt.runs.prepare import default_size
 
 QUICK = {"epochs": 1, "model": TINY, "valid": PAIRS[-5:]}
 
@@ -70,14 +69,6 @@ def test_a_run_that_ran_out_of_memory_gives_way_to_a_smaller_one(monkeypatch, tm
 def test_accumulating_more_than_an_epoch_trains_one_epoch(tmp_path):
     results = nmt.train(PAIRS[:190], tmp_path, training={"accumulate": 1024}, **QUICK).results
     assert (results["steps"], results["epochs"]) == (1, 1)
-
-
-@pytest.mark.parametrize(
-    ("pairs", "minutes", "size"),
-    [(30_000, None, 256), (30_000, 2, 256), (30_000, 1, 128), (10**6, 60, 384), (10**7, 1, 128)],
-)
-def test_the_width_suits_the_corpus_and_the_time(pairs, minutes, size):
-    assert default_size(pairs, minutes, ModelConfig()) == size
 
 
 def test_a_budget_of_minutes_ends_on_a_finished_model(tmp_path):

@@ -2,7 +2,8 @@ import pytest
 from helpers import PAIRS, write_pairs
 
 import nmt
-from nmt.config import TrainingConfig
+from nmt.config import ModelConfig, TrainingConfig
+from nmt.runs.sizing import default_size
 from nmt.runs.vocabulary import default_vocabulary
 from nmt.training import step, translation_task
 
@@ -53,3 +54,23 @@ def test_a_run_on_the_clock_decays_as_one_of_as_many_epochs(given, decay):
 def test_many_rare_words_get_more_subwords_if_there_is_text_for_them(once, characters, size):
     lines = [f"word{i}" for i in range(once)] + ["the"] * (100 - once)
     assert default_vocabulary(lines, characters) == size
+
+
+@pytest.mark.parametrize(
+    ("pairs", "minutes", "cores", "size"),
+    [
+        (29_000, 1, 2, 128),
+        (29_000, 2, 2, 256),
+        (29_000, None, 2, 256),
+        (10**7, 1, None, 128),
+        (10**6, 3, 1, 128),
+        (10**6, 10, 2, 192),
+        (10**6, 20, 2, 256),
+        (10**6, 120, 2, 384),
+        (10**6, 10_000, 16, 384),
+        (10**6, 10, None, 384),
+        (10**7, None, 2, 512),
+    ],
+)
+def test_the_width_follows_the_corpus_and_the_time(pairs, minutes, cores, size):
+    assert default_size(pairs, minutes, cores, ModelConfig()) == size
