@@ -1,4 +1,5 @@
 PYTHON ?= python3
+WEBLATE_PYTHON ?= >=3.12
 BIN := .venv/bin
 PARALLEL := --numprocesses=auto --maxprocesses=4 --dist=loadfile
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -29,7 +30,7 @@ sanitize: .venv/installed-dev
 test-integration: .venv/installed-dev
 	npm install --silent --prefix build/mdx @mdx-js/mdx@3 remark-directive remark-frontmatter \
 		remark-gfm remark-math
-	$(BIN)/uv venv --quiet --allow-existing --python '>=3.12' build/weblate
+	$(BIN)/uv venv --quiet --allow-existing --python '$(WEBLATE_PYTHON)' build/weblate
 	$(BIN)/uv pip install --quiet --python build/weblate 'weblate[postgres]'
 	$(BIN)/pytest tests/integration
 
