@@ -80,6 +80,9 @@ class ModelConfig(Settings):
         64000,
         auto="from the corpus's size, at most 16,000",
     )
+    multi_step: bool = option(True, "with attention, each decoder layer attends, and not only one")
+    copying: bool = option(True, "with attention, the decoder may copy a source token as it is")
+    readout: Literal["linear", "tanh"] = option("linear", "the layer before the softmax")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -87,6 +90,15 @@ class ModelConfig(Settings):
             raise ConfigError("--model.size must be even, since two directions share it.")
         if self.size and self.attention and self.size % self.heads:
             raise ConfigError(f"--model.size must be a multiple of --model.heads ({self.heads}).")
+
+    @property
+    def attending_layers(self) -> int:
+        """How many of the decoder's layers attend, from the first on."""
+        return (self.layers if self.multi_step else 1) if self.attention else 0
+
+    @property
+    def has_pointer(self) -> bool:
+        return self.attention and self.copying
 
 
 @dataclass(frozen=True)
@@ -225,11 +237,12 @@ class TrainingConfig(Settings):
         "tokens that are spelled alike learn from each other",
         auto="on if the text has under 100 tokens for each in the vocabulary",
     )
-    join_rate: float = option(
-        0.4,
+    join_rate: float | None = option(
+        None,
         "the share of pairs that are shown joined end to end, to teach long input",
         0,
         1,
+        auto="0.4; less over 100,000 pairs, down to 0.05",
         translation_only=True,
     )
 

@@ -82,6 +82,8 @@ def check_every_switch(library, cell):
     for index, values in enumerate(itertools.product([True, False], repeat=len(SWITCHES))):
         switches = dict(zip(SWITCHES, values, strict=True))
         shape = {"cell": cell, "layers": 3 - index % 3, "size": (24, 40)[index % 2]}
+        if index % 8 < 2:  # The shape of formats 1 and 2.
+            shape |= {"multi_step": False, "copying": False, "readout": "tanh"}
         model = perturbed(network(**shape, **switches))
         assert_same_search(compiled(model, library=library, rules=RULES), TranslationNetwork(model))
 
@@ -168,6 +170,23 @@ def check_forcing(library):
         assert (a.positions[is_clear, 0] == b.positions[is_clear, 0]).all()
 
 
+def check_copying(library):
+    """Tokens that were never output are copied: from the shortlist, and from the whole list."""
+    model, counts = perturbed(network(vocabulary=340)), 1 * (np.arange(340) < 300)
+    model.embedding.bias.data[300:] = -30
+    model.embedding.bias.data[331] = 3
+    model.decoder.pointer.query.weight.data *= 8
+    sources = [[280, 330, 331, 330], [332, 331]]
+    expected = BeamSearch(TranslationNetwork(model), RULES)(sources, 3, 3)
+    assert any({330, 332} & {*x.tokens} for found in expected for x in found)
+    for odds in (math.inf, -math.inf):
+        shortcuts = Shortcuts(0, math.inf, math.inf, odds)
+        search = compiled(model, library=library, rules=RULES, shortcuts=shortcuts, counts=counts)
+        for ours, plain in zip(search(sources, 3, 3), expected, strict=True):
+            assert [x.tokens for x in ours] == [x.tokens for x in plain]
+            assert [x.score for x in ours] == pytest.approx([x.score for x in plain], abs=2e-3)
+
+
 def check_ensemble(library):
     models = [network(size=24), network(size=40, cell="gru", layers=3, attention=False)]
     models = list(map(perturbed, models))
@@ -236,6 +255,7 @@ TRAINING_CASES = [
 def check_gradients(arithmetic, tolerance, settings, r_drop, sampled):
     random = np.random.default_rng(0)
     source, previous, targets = (random.integers(4, 300, (5, n)) for n in (7, 6, 6))
+    targets[:, ::2] = source[:, :3]  # These can be copied.
     source[1, 3:] = targets[2, 4:] = PAD
     sample = None
     if sampled:

@@ -15,6 +15,7 @@ import numpy as np
 
 from nmt.alignment.links import LARGEST_GROUP, Region, Shape, part
 from nmt.datatypes import Sentences
+from nmt.machine import one_numpy_thread
 
 _TILE = 128  # So many sentences of each side are scored at once.
 # However sure a table is of a word, this share of its uses is taken to owe nothing to it.
@@ -80,7 +81,8 @@ class _Direction:
         found = np.empty((len(blends), len(given), len(explained)), np.float32)
         for i, j in itertools.product(*(range(0, len(x), _TILE) for x in (given, explained))):
             tile = given[i : i + _TILE + LARGEST_GROUP - 1], explained[j : j + _TILE]
-            found[:, i : i + _TILE, j : j + _TILE] = self._in_tile(*tile, blends)[:, :_TILE]
+            with one_numpy_thread():
+                found[:, i : i + _TILE, j : j + _TILE] = self._in_tile(*tile, blends)[:, :_TILE]
         return found
 
     def _in_tile(self, given: range, explained: range, blends: Sequence[Blend]) -> np.ndarray:

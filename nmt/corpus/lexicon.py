@@ -6,17 +6,55 @@ Each further round shares the counts in proportion to the last one's probabiliti
 ever more of `the`, and leaves `house` to `Haus`.
 """
 
+import itertools
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from nmt.datatypes import Sentences
 
-_MOST_LINKS = 4_000_000
-_ROUNDS = 4
+_LINKS_IN_A_BLOCK = 4_000_000
+_ROUNDS, _LATER_ROUNDS = 4, 2  # For the first block, and for each further one.
+_LEAST_COUNT = 0.02  # A link with less is not handed on to the next block.
 _UNEXPLAINED = 0.3  # The share of target tokens that are taken to owe nothing to the source.
+
+
+class _Counts(NamedTuple):
+    """The expected count of each link, by its sorted `keys`, and each source token's total."""
+
+    keys: np.ndarray
+    values: np.ndarray
+    totals: np.ndarray
+
+    def after(self, link_keys: np.ndarray, widths: np.ndarray) -> "_Counts":
+        """These counts with those of one more block, which is given as `_links` gives it."""
+        kept, vocabulary = self.values >= _LEAST_COUNT, len(self.totals)
+        keys, places = _unique(np.concatenate([link_keys, self.keys[kept]]))
+        links, earlier = places[: len(link_keys)], np.zeros(len(keys))
+        earlier[places[len(link_keys) :]] = self.values[kept]
+        source_of, firsts = (keys // vocabulary).astype(np.intp), np.cumsum(widths) - widths
+        chances = (earlier + _LEAST_COUNT) / (self.totals[source_of] + 1)
+        for _ in range(_LATER_ROUNDS if len(self.keys) else _ROUNDS):
+            weights = chances[links]
+            weights /= np.repeat(np.add.reduceat(weights, firsts), widths)
+            counts = np.bincount(links, weights, len(keys))
+            totals = self.totals + np.bincount(source_of, counts, vocabulary)
+            # The added count keeps a rare token from claiming everything that stood near it.
+            chances = (earlier + counts) / (totals[source_of] + 1)
+        return _Counts(keys, earlier + counts, totals)
+
+
+def _unique(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """np.unique with its inverse. Sorting each key with its place is far quicker than argsort."""
+    both = keys.astype(np.uint64) << 32
+    both |= np.arange(len(keys), dtype=np.uint32)
+    both.sort()
+    ordered, places = (both >> 32).astype(np.uint32), np.empty(len(keys), np.intp)
+    is_first = np.concatenate([[True], ordered[1:] != ordered[:-1]])
+    places[both.astype(np.uint32)] = np.cumsum(is_first, dtype=np.int32) - 1
+    return ordered[is_first], places
 
 
 @dataclass(frozen=True)
@@ -29,26 +67,26 @@ class Lexicon:
     chances: np.ndarray
 
     @classmethod
-    def learn(cls, source: Sentences, target: Sentences, vocabulary: int, choices: int) -> Self:
-        """Expectation maximisation over as many of the first pairs as fit a fixed budget."""
-        sizes = source.lengths.astype(np.int64) * target.lengths
-        rows = np.arange(max(1, int(np.searchsorted(np.cumsum(sizes), _MOST_LINKS))))
-        link_keys, widths = _links(source.select(rows), target.select(rows), vocabulary)
-        keys, links = np.unique(link_keys, return_inverse=True)
-        source_of, firsts = keys // vocabulary, np.cumsum(widths) - widths
-        chances = np.ones(len(keys))
-        for _ in range(_ROUNDS):
-            weights = chances[links]
-            weights /= np.repeat(np.add.reduceat(weights, firsts), widths)
-            counts = np.bincount(links, weights)
-            # The added count keeps a rare token from claiming everything that stood near it.
-            chances = counts / (np.bincount(source_of, counts)[source_of] + 1)
+    def learn(
+        cls, source: Sentences, target: Sentences, vocabulary: int, choices: int, blocks: int = 1
+    ) -> Self:
+        """Expectation maximisation over as many of the first pairs as fit so many `blocks`.
+
+        Each block adds to the counts of those before it, so the memory is that of one.
+        """
+        sizes = np.cumsum(source.lengths.astype(np.int64) * target.lengths)
+        ends = np.searchsorted(sizes, _LINKS_IN_A_BLOCK * np.arange(1, blocks + 1)).clip(1)
+        counts = _Counts(np.zeros(0, np.uint32), np.zeros(0), np.zeros(vocabulary))
+        for rows in itertools.starmap(np.arange, itertools.pairwise(np.unique([0, *ends]))):
+            counts = counts.after(*_links(source.select(rows), target.select(rows), vocabulary))
+        source_of, target_of = np.divmod(counts.keys, vocabulary)
+        chances = counts.values / (counts.totals[source_of] + 1)
         order = np.lexsort((-chances, source_of))
-        ranks = np.arange(len(keys)) - np.searchsorted(source_of, source_of)
+        ranks = np.arange(len(order)) - np.searchsorted(source_of, source_of)
         best, ranks = order[ranks < choices], ranks[ranks < choices]
         shape = (vocabulary, choices)
         lexicon = cls(np.zeros(shape, np.uint16), np.zeros(shape, np.float32))
-        lexicon.targets[source_of[best], ranks] = keys[best] % vocabulary
+        lexicon.targets[source_of[best], ranks] = target_of[best]
         lexicon.chances[source_of[best], ranks] = chances[best]
         return lexicon
 

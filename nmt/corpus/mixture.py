@@ -47,6 +47,11 @@ def epoch_tokens(parts: Sequence[Examples]) -> int:
     return round(sum(x.tokens * times for x, times in zip(parts, copies(parts), strict=True)))
 
 
+def default_join_rate(pairs: int) -> float:
+    """40,000 pairs are enough to learn it from. More only take time, as half are shown twice."""
+    return round(min(0.4, max(0.05, 40_000 / pairs)), 3)
+
+
 class Mixture:
     """Batches that mix the parts. Batch number n is the same in every run with this seed.
 

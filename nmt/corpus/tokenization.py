@@ -29,7 +29,7 @@ from nmt.text.sentence_splitter import sentences_of
 from nmt.text.symbols import normalize
 
 _SAMPLE_PAIRS, _SAMPLE_CHARACTERS = 200_000, 20_000_000
-_LEXICON_PAIRS, _LEXICON_CHOICES = 60_000, 24
+_LEXICON_PAIRS, _LEXICON_CHOICES, _LEXICON_BLOCKS = 60_000, 24, 10
 # The share of pairs that are segmented as text is in use. The rest teach what --as-is needs.
 _SEGMENTED, _SEGMENTED_IF_TOKENIZED = 0.8, 0.5
 # Training tops a corpus up to these shares of sources with no final stop, and of very short ones.
@@ -157,7 +157,8 @@ class Tokenizer:
         )
         source, target = (Sentences.of(segmenter.subwords.encode_all(side)) for side in sides)
         rows = np.flatnonzero(np.maximum(source.lengths, target.lengths) <= self.config.max_length)
-        lexicon = Lexicon.learn(source.select(rows), target.select(rows), size, _LEXICON_CHOICES)
+        chosen = source.select(rows), target.select(rows)
+        lexicon = Lexicon.learn(*chosen, size, _LEXICON_CHOICES, _LEXICON_BLOCKS)
         return lexicon, source.counts(size)
 
     def _example_maker(self, sample: list[Pair]) -> ExampleMaker:

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 from torch.autograd import Function
 
 from nmt.fast.bindings import Fields, Library, Structure
 
 _LOGITS_PER_CHUNK = 1 << 22
+_WIDEST_VECTOR = 16  # Floats.
 
 
 @functools.cache
@@ -174,23 +176,22 @@ class Normalize(Function):
         return None, d_x, d_y, None, *ctx.kernels.sum_rows(parts).chunk(2)
 
 
+def _attending(heads: int, lengths: Tensor, queries: Tensor, keys: Tensor) -> Fields:
+    (batch, time, size), source = queries.shape, keys.size(1)
+    room = source + -source % _WIDEST_VECTOR
+    sizes = {"batch": batch, "time": time, "source": source, "room": room, "size": size}
+    tensors = {"lengths": lengths, "queries": queries.contiguous(), "keys": keys.contiguous()}
+    return sizes | tensors | {"heads": heads, "weights": keys.new_empty(batch, heads, time, room)}
+
+
 class Attend(Function):
     """Multi-head attention over each row's first `lengths` source positions."""
 
     @staticmethod
     def forward(ctx: Any, kernels: Kernels, heads: int, *tensors: Tensor) -> Any:
-        lengths, queries, keys, values = (tensor.contiguous() for tensor in tensors)
-        (batch, time, size), source = queries.shape, keys.size(1)
-        fields: Fields = {"batch": batch, "time": time, "source": source, "size": size}
-        fields |= {
-            "heads": heads,
-            "lengths": lengths,
-            "queries": queries,
-            "keys": keys,
-            "values": values,
-        }
-        fields |= {"weights": queries.new_empty(batch, time, heads, source)}
-        context = torch.empty_like(queries)
+        lengths, queries, keys, values = tensors
+        fields = _attending(heads, lengths, queries, keys) | {"values": values.contiguous()}
+        context = torch.empty_like(fields["queries"])
         kernels.run("attention_forward", fields | {"context": context})
         ctx.kernels, ctx.fields = kernels, fields
         return context
@@ -200,10 +201,32 @@ class Attend(Function):
         fields = ctx.fields
         del ctx.fields
         gradients = {f"d_{x}": torch.empty_like(fields[x]) for x in ("queries", "keys", "values")}
-        ctx.kernels.run(
-            "attention_backward", fields | gradients | {"d_context": d_context.contiguous()}
-        )
+        fields |= {"d_context": d_context.contiguous()}
+        fields |= {"d_products": torch.empty_like(fields["weights"])}
+        ctx.kernels.run("attention_backward", fields | gradients)
         return None, None, None, *gradients.values()
+
+
+class Compare(Function):
+    """Q Kᵀ / √size, as [batch, time, source]. Past a row's length it may be anything."""
+
+    @staticmethod
+    def forward(ctx: Any, kernels: Kernels, lengths: Tensor, queries: Tensor, keys: Tensor) -> Any:
+        fields = _attending(1, lengths, queries, keys)
+        kernels.run("attention_forward", fields)
+        scores = fields.pop("weights")
+        ctx.kernels, ctx.fields = kernels, fields
+        return scores[:, 0, :, : keys.size(1)].clone()
+
+    @staticmethod
+    def backward(ctx: Any, d_scores: Tensor) -> Any:
+        fields = ctx.fields
+        del ctx.fields
+        gradients = {f"d_{x}": torch.empty_like(fields[x]) for x in ("queries", "keys")}
+        padding = (0, fields["room"] - fields["source"])
+        d_products = F.pad(d_scores * fields["size"] ** -0.5, padding).contiguous()
+        ctx.kernels.run("attention_backward", fields | gradients | {"d_products": d_products})
+        return None, None, *gradients.values()
 
 
 class OutputLoss(Function):
@@ -220,6 +243,7 @@ class OutputLoss(Function):
         states: Tensor,
         weight: Tensor,
         bias: Tensor,
+        copied: Tensor | None,
         targets: Tensor,
         smoothing: float,
         r_drop: float,
@@ -229,7 +253,7 @@ class OutputLoss(Function):
         step = 2 * -(-count // (2 * chunks))  # Even, so that R-Drop's pairs stay together.
         buffer, losses = states.new_empty(step, vocabulary), states.new_empty(count)
         d_states, d_weight = torch.empty_like(states), torch.empty_like(weight)
-        d_bias = torch.zeros_like(bias)
+        d_bias, d_copied = torch.zeros_like(bias), torch.empty_like(losses)
         settings = {"n": vocabulary, "smoothing": smoothing, "r_drop": r_drop}
         for first in range(0, count, step):
             rows = slice(first, first + step)
@@ -240,14 +264,17 @@ class OutputLoss(Function):
                 "logits": logits,
                 "targets": targets[rows],
                 "losses": losses[rows],
+                "copied": None if copied is None else copied[rows],
+                "d_copied": d_copied[rows],
             }
             kernels.run("cross_entropy", settings | fields)
             kernels.fine.product(logits, weight, out=d_states[rows])
             kernels.fine.product(logits.T, x, d_weight if first else None, d_weight)
             kernels.sum_rows(logits, d_bias)
-        ctx.gradients = (d_states, d_weight, d_bias)
+        ctx.gradients = (d_states, d_weight, d_bias, None if copied is None else d_copied)
         return losses.sum()
 
     @staticmethod
     def backward(ctx: Any, d_loss: Tensor) -> Any:
-        return None, *(gradient.mul_(d_loss) for gradient in ctx.gradients), None, None, None
+        gradients = (None if x is None else x.mul_(d_loss) for x in ctx.gradients)
+        return None, *gradients, None, None, None

@@ -3,9 +3,18 @@
 import torch
 from torch import Tensor, nn
 
-from nmt.fast.autograd_functions import Attend, Kernels, Linear, Normalize, OutputLoss, Recur
+from nmt.fast.autograd_functions import (
+    Attend,
+    Compare,
+    Kernels,
+    Linear,
+    Normalize,
+    OutputLoss,
+    Recur,
+)
 from nmt.models.attention import Attention, Memory
 from nmt.models.cells import State
+from nmt.models.copying import Pointer
 from nmt.models.layers import Embedding, Recurrent, Residual, Sample
 from nmt.tokens import PAD
 
@@ -57,30 +66,37 @@ class FastResidual(_KernelBacked, Residual):
 
 
 class FastAttention(_KernelBacked, Attention):
-    def forward(self, states: Tensor, memory: Memory) -> Tensor:
-        queries = self.query(states).view(len(memory.keys), -1, states.size(2))
+    def forward(self, states: Tensor, memory: Memory, depth: int) -> Tensor:
+        queries = self.queries(states, depth).view(len(memory.keys), -1, states.size(2))
         tensors = (memory.mask.sum(1), queries, memory.keys, memory.values)
         return Attend.apply(self.kernels, self.heads, *tensors).view_as(states)
+
+
+class FastPointer(_KernelBacked, Pointer):
+    def scores(self, queries: Tensor, memory: Memory) -> Tensor:
+        return Compare.apply(self.kernels, memory.mask.sum(1), queries, memory.keys)
 
 
 class FastEmbedding(_KernelBacked, Embedding):
     def log_probs(self, states: Tensor) -> Tensor:
         return Linear.apply(self.kernels, states, self.weight, self.bias).log_softmax(-1)
 
-    def loss(
+    def softmax_loss(
         self,
         states: Tensor,
         targets: Tensor,
-        smoothing: float = 0.0,
-        r_drop: float = 0.0,
-        sample: Sample | None = None,
+        copied: Tensor | None,
+        smoothing: float,
+        r_drop: float,
+        sample: Sample | None,
     ) -> Tensor:
         real = (targets.flatten() != PAD).nonzero()[:, 0]
         if r_drop:  # The kernel wants each token's two passes side by side.
             real = real.view(2, -1).T.flatten()
         rows, targets = states.flatten(0, 1).index_select(0, real), targets.flatten()[real]
-        weight, bias = self.output_layer(sample)
-        return OutputLoss.apply(self.kernels, rows, weight, bias, targets, smoothing, r_drop)
+        copied = None if copied is None else copied.flatten().index_select(0, real)
+        given = (rows, *self.output_layer(sample), copied, targets)
+        return OutputLoss.apply(self.kernels, *given, smoothing, r_drop)
 
 
 _KERNEL_BACKED: dict[type, type] = {
@@ -89,6 +105,7 @@ _KERNEL_BACKED: dict[type, type] = {
     Residual: FastResidual,
     Recurrent: FastRecurrent,
     Attention: FastAttention,
+    Pointer: FastPointer,
     Embedding: FastEmbedding,
 }
 

@@ -36,7 +36,9 @@ class Packer:
             "reverse_source": config.reverse_source,
             "feed_summary": config.feed_summary,
             "bidirectional": config.bidirectional,
-            "attention": config.attention,
+            "attention": config.attending_layers,
+            "copying": config.has_pointer,
+            "squash": config.readout == "tanh",
             "forwards": self._stack("encoder.forwards", layers)
             if config.separate_weights
             else fields["decoder"],
@@ -48,8 +50,14 @@ class Packer:
             "readout": {"weight": readout, "bias": weights["decoder.readout.bias"]},
             "readout_side": readout_side,
         }
-        for part in ("query", "key", "value") if config.attention else ():
-            fields[part] = self._matrix(weights[f"decoder.attention.{part}.weight"])
+        if config.attention:
+            upper = (f"upper_queries.{depth}" for depth in range(config.attending_layers - 1))
+            fields["key"], fields["value"], *fields["queries"] = (
+                self._matrix(weights[f"decoder.attention.{part}.weight"])
+                for part in ("key", "value", "query", *upper)
+            )
+        if config.has_pointer:
+            fields["pointer"] = self._linear("decoder.pointer.query")
         return fields
 
     def language_model(self, config: LanguageModelConfig, network: NetworkConfig) -> Fields:

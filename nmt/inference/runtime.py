@@ -1,5 +1,6 @@
 """What all directions of a loaded model share: its weights, and how they are searched."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -9,7 +10,7 @@ import numpy as np
 
 from nmt.datatypes import Sentences
 from nmt.fast import loader
-from nmt.fast.compiled_search import CompiledSearch, Members
+from nmt.fast.compiled_search import CompiledSearch, Members, Shortcuts
 from nmt.machine import Machine
 from nmt.pipeline.assembly import Assembler
 from nmt.pipeline.checks import Checker
@@ -77,7 +78,9 @@ class Runtime:
         translators = [(model.config, model.weights) for model in (self.model, *self.ensemble)]
         members = Members(translators, self.lm.stored if self.lm else None, self.lm_weight)
         rules, threads = search_rules(self.model.subwords, profile), self.machine.threads
-        return CompiledSearch(kernels, members, profile.lexicon, profile.counts, rules, threads)
+        shortcuts = Shortcuts(rescore_odds=math.inf) if profile.trusts_shortlist else Shortcuts()
+        lexicon, counts = profile.lexicon, profile.counts
+        return CompiledSearch(kernels, members, lexicon, counts, rules, threads, shortcuts)
 
     def reference_search(self, profile: DirectionProfile) -> Search:
         """Beam search in torch, over the whole vocabulary."""

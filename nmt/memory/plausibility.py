@@ -1,6 +1,6 @@
 """Finds the pairs of a corpus that the model does not believe, such as lines that have slipped.
 
-A true translation is far likelier given its source than given as many unknown tokens: by 2 to 5
+A true translation is far likelier given its source than given as many random tokens: by 2 to 5
 nats for each of its tokens, with the models that were tried. A sentence that stands beside the
 wrong source gains under 1, even after the model was trained on that pair.
 """
@@ -12,10 +12,9 @@ import numpy as np
 from nmt.datatypes import Pair, Sentences
 from nmt.memory.guide_making import PairReader
 from nmt.search.rules import log_probs_of
-from nmt.tokens import UNK
 
-# In nats for each token. Of captions, messages and debates, that marks 0.2% to 3% of the true pairs
-# and 75% to 95% of the wrong ones.
+# In nats for each token. Of captions and messages, that marks up to 5% of the true pairs, and 82% to
+# 97% of the wrong ones.
 _LEAST_GAIN = 1.3
 
 
@@ -25,8 +24,10 @@ def implausible(reader: PairReader, pairs: Sequence[Pair]) -> set[Pair]:
     if not (examples := reader.examples(rated)):
         return set()
     sources, targets = reader.sides(examples)
-    unknown = Sentences.of([[*reader.tags, *[UNK] * len(example.source)] for example in examples])
-    gains = np.subtract(*(log_probs_of(reader.model(), x, targets) for x in (sources, unknown)))
+    seen = np.flatnonzero(reader.lexicon.chances[:, 0])
+    noise = np.random.default_rng(0).choice(seen, max(len(example.source) for example in examples))
+    decoys = Sentences.of([[*reader.tags, *noise[: len(x.source)]] for x in examples])
+    gains = np.subtract(*(log_probs_of(reader.model(), x, targets) for x in (sources, decoys)))
     rows = [example.pair for example in examples]
     margins = np.bincount(rows, gains - _LEAST_GAIN * (targets.lengths + 1))
     return {rated[row] for row in np.flatnonzero(margins < 0)}

@@ -4,6 +4,7 @@ sacrebleu keeps every reference's n-grams, and every resample, at once. Here eac
 its few counts as it is read, and one resample is drawn at a time, with the same random numbers.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,21 +14,38 @@ from sacrebleu.metrics.base import Metric
 from sacrebleu.significance import estimate_ci
 
 _RESAMPLES, _SEED = 1000, 12345
-_LINES_AT_ONCE = 500
+# Tuning and reports score the same lines many times, so the counts of so many are kept.
+_LINES_KEPT = 1 << 14
 
 
 class _Counting(Metric):
     """A corpus's score is a function of the sums of its lines' counts."""
 
+    def __eq__(self, other: object) -> bool:
+        """Ours differ only in their kind and their tokenizer."""
+        return isinstance(other, _Counting) and self._settings == other._settings
+
+    def __hash__(self) -> int:
+        return hash(self._settings)
+
+    @property
+    def _settings(self) -> tuple[type, str | None]:
+        return type(self), getattr(self, "tokenizer_signature", None)
+
     def counts(self, lines: Sequence[str], references: Sequence[Sequence[str]]) -> np.ndarray:
         """[lines, counts]"""
-        blocks = (slice(at, at + _LINES_AT_ONCE) for at in range(0, len(lines), _LINES_AT_ONCE))
-        extract = self._extract_corpus_statistics
-        parts = [np.array(extract(lines[rows], [x[rows] for x in references])) for rows in blocks]
-        return np.concatenate(parts, dtype=np.float64)
+        self.num_refs = len(references)
+        rows = [_counts_of(self, *texts) for texts in zip(lines, *references, strict=True)]
+        return np.array([np.frombuffer(row, np.int32) for row in rows], np.float64)
 
     def from_sums(self, sums: np.ndarray) -> float:
         return self._compute_score_from_stats(sums.astype(int).tolist()).score
+
+
+@functools.lru_cache(_LINES_KEPT)
+def _counts_of(metric: _Counting, line: str, *references: str) -> bytes:
+    (counts,) = metric._extract_corpus_statistics([line], [[x] for x in references])  # noqa: SLF001
+    return np.array(counts, np.int32).tobytes()
 
 
 class Bleu(BLEU, _Counting):

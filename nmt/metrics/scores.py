@@ -127,8 +127,8 @@ def chrf(hypotheses: Sequence[str], references: Sequence[str]) -> float:
 
 
 def sentence_chrf(hypotheses: Sequence[str], references: Sequence[str]) -> list[float]:
-    metric, pairs = Chrf(), zip(hypotheses, references, strict=True)
-    return [metric.sentence_score(hypothesis, [reference]).score for hypothesis, reference in pairs]
+    metric = Chrf()
+    return list(map(metric.from_sums, metric.counts(hypotheses, [references])))
 
 
 def score(

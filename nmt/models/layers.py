@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from nmt.config import Cell
 from nmt.models.cells import State
+from nmt.models.copying import Copies, with_odds
 from nmt.tokens import PAD
 
 _CELLS = {"lstm": nn.LSTM, "gru": nn.GRU, "rnn": nn.RNN}
@@ -110,15 +111,24 @@ class Sample(NamedTuple):
     log_chances: Tensor
 
 
+class Readout(NamedTuple):
+    """What the next token is predicted from."""
+
+    vectors: Tensor  # [batch, time, size]
+    copies: Copies | None = None
+
+
 class Embedding(nn.Module):
     """One matrix E that turns tokens into vectors, and states s into softmax(E s + b)."""
 
     def __init__(self, vocabulary: int, size: int, word_dropout: float = 0.0) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.randn(vocabulary, size) * size**-0.5)
+        # Short at first, so that even a rare token's vector is soon more learned than random.
+        self.weight = nn.Parameter(torch.randn(vocabulary, size) * 0.4 * size**-0.5)
         self.bias = nn.Parameter(torch.zeros(vocabulary))
         self.scale = size**0.5
         self.word_dropout = Dropout(word_dropout)
+        self.sparse = False  # Does E's gradient list only the rows that were used?
 
     @torch.no_grad()
     def start_from(self, counts: np.ndarray) -> None:
@@ -127,29 +137,32 @@ class Embedding(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         """[batch, time] to [batch, time, size]."""
-        vectors = F.embedding(tokens, self.weight) * self.scale
+        vectors = F.embedding(tokens, self.weight, sparse=self.sparse) * self.scale
         return self.word_dropout.drop(vectors, *tokens.shape, 1)
 
     def log_probs(self, states: Tensor) -> Tensor:
         """[..., size] to [..., vocabulary]."""
         return F.linear(states, self.weight, self.bias).float().log_softmax(-1)
 
-    def token_log_probs(self, states: Tensor, targets: Tensor) -> Tensor:
+    def token_log_probs(self, readout: Readout, targets: Tensor) -> Tensor:
         """log p(target) as [batch, time], zero at padding. Chunks keep the logits small."""
-        rows = max(1, (1 << 21) // len(self.bias))
+        (states, copies), rows = readout, max(1, (1 << 22) // len(self.bias))
         chunks = zip(states.flatten(0, 1).split(rows), targets.flatten().split(rows), strict=True)
         picked = [self.log_probs(s).gather(1, t[:, None]) for s, t in chunks]
-        return torch.cat(picked).view_as(targets) * (targets != PAD)
+        log_probs = torch.cat(picked).view_as(targets)
+        if copies:
+            log_probs = with_odds(log_probs, copies.odds_of(targets)) - copies.log_total()
+        return log_probs * (targets != PAD)
 
     def output_layer(self, sample: Sample | None) -> tuple[Tensor, Tensor]:
         if sample is None:
             return self.weight, self.bias
-        weight, bias = (x.index_select(0, sample.tokens) for x in (self.weight, self.bias))
-        return weight, bias - sample.log_chances
+        weight = F.embedding(sample.tokens, self.weight, sparse=self.sparse)
+        return weight, self.bias.index_select(0, sample.tokens) - sample.log_chances
 
     def loss(
         self,
-        states: Tensor,
+        readout: Readout,
         targets: Tensor,
         smoothing: float = 0.0,
         r_drop: float = 0.0,
@@ -160,9 +173,28 @@ class Embedding(nn.Module):
         With `r_drop`, the batch's second half repeats its first under other dropout masks, and
         the loss gains r_drop · (KL(p‖q) + KL(q‖p)) / 2 for each token (Liang et al., 2021).
         With a `sample`, the softmax runs over its tokens, and `targets` are indices into it.
+        R-Drop acts on the softmax alone, and copying can earn only the target's own share.
         """
+        states, copies = readout
+        if not copies:
+            return self.softmax_loss(states, targets, None, smoothing, r_drop, sample)
+        copied = copies.odds_of(sample.tokens[targets] if sample else targets)
+        loss = self.softmax_loss(states, targets, copied, smoothing, r_drop, sample)
+        return loss + (copies.log_total() * (targets != PAD)).sum()
+
+    def softmax_loss(
+        self,
+        states: Tensor,
+        targets: Tensor,
+        copied: Tensor | None,
+        smoothing: float,
+        r_drop: float,
+        sample: Sample | None,
+    ) -> Tensor:
+        """`copied` is added to each target's probability."""
         log_probs = F.linear(states, *self.output_layer(sample)).float().log_softmax(-1)
         picked = log_probs.gather(2, targets[..., None])[..., 0]
+        picked = picked if copied is None else with_odds(picked, copied)
         real = targets != PAD
         loss = -(((1 - smoothing) * picked + smoothing * log_probs.mean(2)) * real).sum()
         if r_drop:

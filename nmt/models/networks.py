@@ -14,6 +14,7 @@ from nmt.models.attention import Memory
 from nmt.models.cache import Cache
 from nmt.models.cells import State
 from nmt.models.decoder import DecoderState
+from nmt.models.layers import Readout
 from nmt.models.rnn_lm import RnnLM
 from nmt.models.seq2seq import Seq2Seq
 from nmt.models.window_lm import WindowLM
@@ -62,8 +63,9 @@ class TranslationNetwork(_Network):
 
     @torch.no_grad()
     def step(self, previous: np.ndarray, state: DecoderState) -> tuple[np.ndarray, DecoderState]:
-        readout, state = self.model.decode(self._tensor(previous)[:, None], state)
-        return self.model.embedding.log_probs(readout[:, 0]).cpu().numpy(), state
+        (vectors, copies), state = self.model.decode(self._tensor(previous)[:, None], state)
+        log_probs = self.model.embedding.log_probs(vectors)
+        return (copies.mixed_with(log_probs) if copies else log_probs)[:, 0].cpu().numpy(), state
 
     def select(self, state: DecoderState, rows: np.ndarray, sentences: np.ndarray) -> DecoderState:
         memory = state.memory
@@ -87,7 +89,7 @@ class TranslationNetwork(_Network):
             truth = self._tensor(target.padded(last=EOS))
             log_probs = self.model.embedding.token_log_probs(readouts, truth)
             for row, *padded in zip(
-                rows, readouts.cpu().numpy(), log_probs.cpu().numpy(), strict=True
+                rows, readouts.vectors.cpu().numpy(), log_probs.cpu().numpy(), strict=True
             ):
                 found[row] = (
                     padded[0][: targets.lengths[row] + 1],
@@ -167,7 +169,7 @@ class LanguageNetwork(_Network):
         for at in range(0, inputs.shape[1], width):
             states, state = self.model(self._tensor(inputs[:, at : at + width]), state)
             truth = self._tensor(targets[:, at : at + width])
-            scores = self.model.embedding.token_log_probs(states, truth)
+            scores = self.model.embedding.token_log_probs(Readout(states), truth)
             scores = cache.mix(states[0], truth[0], scores[0])[None] if cache else scores
             parts.append(scores.cpu().numpy())
         return np.concatenate(parts, axis=1).astype(np.float64)

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from nmt.config import ModelConfig
 from nmt.models.decoder import Decoder, DecoderState
 from nmt.models.encoder import Encoder, reverse_rows
-from nmt.models.layers import Dropout, Embedding
+from nmt.models.layers import Dropout, Embedding, Readout
 from nmt.tokens import PAD
 
 
@@ -31,21 +31,23 @@ class Seq2Seq(nn.Module):
 
     def encode(self, source: Tensor) -> DecoderState:
         mask = source != PAD
-        vectors = self.dropout(self.embedding(self.reading_order(source, mask)))
-        return self.decoder.start(self.encoder(vectors, mask, shared_layers=self.decoder.layers))
+        tokens = self.reading_order(source, mask)
+        encoded = self.encoder(self.dropout(self.embedding(tokens)), mask, self.decoder.layers)
+        return self.decoder.start(encoded, tokens)
 
-    def decode(self, previous: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
+    def decode(self, previous: Tensor, state: DecoderState) -> tuple[Readout, DecoderState]:
         return self.decoder(self.dropout(self.embedding(previous)), state)
 
-    def forward(self, source: Tensor, previous: Tensor) -> Tensor:
-        """Teacher forcing: the readout after each given word, [batch, time, size]."""
+    def forward(self, source: Tensor, previous: Tensor) -> Readout:
+        """Teacher forcing: the readout after each given word."""
         return self.decode(previous, self.encode(source))[0]
 
     def attention_map(self, source: Tensor, previous: Tensor) -> Tensor:
-        """The heads' mean weights as [batch, time, source], with the source in written order."""
-        decoder, state = self.decoder, self.encode(source)
-        assert decoder.attention and state.memory, "This model has no attention."
-        x = self.embedding(previous)
-        output, _ = decoder.layers[0](x, state.layers[0], state.summary)
-        weights = decoder.attention.weights(decoder.residuals[0](x, output), state.memory)
+        """The heads' mean weights as [batch, time, source], with the source in written order.
+
+        They are the topmost layer's. The layers below look at what has been translated already.
+        """
+        attention, (_, state) = self.decoder.attention, self.decode(previous, self.encode(source))
+        assert attention and state.memory and state.attending is not None, "It has no attention."
+        weights = attention.weights(state.attending, state.memory, attention.layers - 1)
         return self.reading_order(weights.mean(1).mT.contiguous(), state.memory.mask).mT

@@ -1,6 +1,7 @@
 """Fits the costs of search/ranking.py to a direction's validation data.
 
-Two typical settings are tried, for models that end a little or far too early. From the better one,
+First it is tried whether the search can keep to its shortlist, which can double its speed. Then two
+typical settings are tried, for models that end a little or far too early. From the better one,
 each value is moved in turn for as long as the translations improve. The result is kept if it beats
 the usual costs.
 """
@@ -20,6 +21,7 @@ from nmt.search.ranking import A_LITTLE_SHORT, FAR_TOO_SHORT, USUAL, Ranking
 from nmt.text.blocks import SegmentOptions
 
 _FEWEST_PAIRS, _MOST_PAIRS, _MOST_OF_SEVERAL = 200, 1200, 300
+_MOST_CHARACTERS = 90_000  # Of the sources, which are translated about a dozen times.
 # The values that each field of a ranking may take. `characters` is a share of the references'.
 _STEPS = {
     "characters": (0.85, 0.92, 1.0, 1.07, 1.15, 1.3),
@@ -29,6 +31,7 @@ _STEPS = {
 }
 # In chrF + BLEU: for one step, and over the usual costs. Less is noise, or padding.
 _LEAST_GAIN, _LEAST_TOTAL_GAIN = 0.15, 0.5
+_COST_OF_SHORTLIST = 0.4  # The most that keeping to it may lose. Less is noise.
 # Outputs that are longer than this share of the references' length are padded.
 _LONG = 1.05
 _BEAM = 5
@@ -86,14 +89,27 @@ class _Judge:
         return best
 
 
+def _trusting(engine: Engine, trusts: bool) -> Engine:
+    return replace(engine, profile=replace(engine.profile, trusts_shortlist=trusts))
+
+
 def with_tuned_costs(engine: Engine, valid: Sequence[Entry], listener: Listener) -> Engine:
     if len(valid) < _FEWEST_PAIRS:
         return engine
     most = _MOST_OF_SEVERAL if len(engine.runtime.model.profiles) > 1 else _MOST_PAIRS
-    pairs = [(x.source, x.target) for x in valid[:: math.ceil(len(valid) / most)]]
+    too_many = max(len(valid) / most, sum(len(x.source) for x in valid) / _MOST_CHARACTERS)
+    step = min(math.ceil(too_many), len(valid) // _FEWEST_PAIRS)
+    pairs = [(x.source, x.target) for x in valid[::step]]
     characters = characters_per_token(engine.subwords, engine.profile, pairs)
-    judge = _Judge(engine, [x for x, _ in pairs], [x for _, x in pairs], characters)
-    usual = judge.trial(USUAL)
+    sources, references = zip(*pairs, strict=True)
+    careful, quick = (
+        _Judge(_trusting(engine, trusts), sources, references, characters)
+        for trusts in (False, True)
+    )
+    judge, usual = quick, quick.trial(USUAL)
+    if (whole := careful.trial(USUAL)).objective > usual.objective + _COST_OF_SHORTLIST:
+        judge, usual = careful, whole
+    engine = judge.engine
     best = max(map(judge.trial, (A_LITTLE_SHORT, FAR_TOO_SHORT)), key=lambda trial: trial.objective)
     for name in _STEPS:
         best = judge.climb(best, name)

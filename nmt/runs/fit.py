@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from nmt.config import Budget, TrainingConfig
-from nmt.corpus.mixture import epoch_tokens
+from nmt.corpus.mixture import default_join_rate, epoch_tokens
 from nmt.corpus.parallel_corpus import ParallelCorpus
 from nmt.datatypes import Sentences
 from nmt.events import Listener, Note
@@ -118,7 +118,7 @@ def fit_translator(
     if rehearsing:
         training = training.filled(**data[0].rehearsal.training_defaults())
     batch = batch_for_a_short_run(pairs, request.budget.minutes, definition.config)
-    training = training.filled(batch_tokens=batch)
+    training = training.filled(batch_tokens=batch, join_rate=default_join_rate(pairs))
     training = translation_task.fill_defaults(training, tokens, vocabulary, fine_tuning)
     epochs = translation_task.default_epochs(tokens, rehearsing)
     budget, training = fitter.record_settings(training, epochs)

@@ -108,7 +108,7 @@ def _prepare_direction(
     counts[EOS] = len(tokens.target)
     # A model drops words from sentences that are longer than nearly all those that it has seen.
     longest = max(16, int(1.2 * np.quantile(tokens.source.lengths, 0.999)))
-    longest = max(longest, JOINED_LENGTHS.stop) if training.join_rate else longest
+    longest = max(longest, JOINED_LENGTHS.stop) if training.join_rate != 0 else longest
     length_ratio = float(tokens.target.lengths.sum() / tokens.source.lengths.sum())
     statistics = CorpusStatistics(longest, length_ratio, request.tokenized)
     tags = language_tags.for_target(subwords, part.direction.target)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from nmt.corpus.parallel_corpus import PairStatus, ParallelCorpus
 from nmt.corpus.sources import finished
@@ -41,12 +42,12 @@ class DirectionData:
     first_model: FirstModel | None = None
     rehearsal: Rehearsal = Rehearsal()
 
-    @property
+    @cached_property
     def valid(self) -> list[Entry]:
         """The validation pairs that have a finished translation."""
         return finished(self.all_valid)
 
-    @property
+    @cached_property
     def test(self) -> list[Entry]:
         return finished(self.all_test)
 

@@ -6,6 +6,7 @@
 | 1, 2       | the list of `directions` in results and logs, if there is one direction |
 | 1, 2       | `join_rate` among a run's settings |
 | 2          | notations in conventions.json, and `costs` and `calibration` in search.json |
+| 1, 2       | `multi_step`, `copying` and `readout` in a translator's shape |
 | 1, 2       | an `id`, and a sibling folder: see corpus_folder.py, and memory/version_1.py |
 """
 
@@ -56,6 +57,8 @@ def read_json(folder: RawFolder, name: str) -> Any:
             return _conventions_of_format_1(folder).as_dict()
         return {"costs": {}, "calibration": {}}
     value = folder.read_json(name)
+    if name == CARD and value.get("kind") == "translation" and value["format"] <= FORMAT:
+        value["model"] = {"multi_step": False, "copying": False, "readout": "tanh"} | value["model"]
     if name == CARD and value["format"] == 1:
         return {"vocabulary_crc32": None} | value
     if is_kind(name, SEARCH) and "costs" not in value:

@@ -46,7 +46,8 @@ class DirectionProfile:
     """All that a model knows of one direction, apart from the weights that directions share.
 
     `counts` says how often each subword was a target in training. `tags` go before each source.
-    The last two fields are fitted on validation data.
+    The last three fields are fitted on validation data. Unless it `trusts_shortlist`, the compiled
+    search scores the whole vocabulary wherever the model is uncertain.
     """
 
     direction: Direction
@@ -58,6 +59,7 @@ class DirectionProfile:
     tags: tuple[int, ...] = ()
     calibration: Calibration = field(default_factory=Calibration)
     ranking: Ranking = USUAL
+    trusts_shortlist: bool = False
 
     def with_vocabulary_size(self, size: int) -> Self:
         """For a vocabulary that has more subwords after this one's, which were never seen."""
@@ -112,7 +114,8 @@ class ModelDefinition:
         direction = profile.direction
         folder.write_json(self.file_name(CONVENTIONS, direction), profile.conventions.as_dict())
         search = {"costs": asdict(profile.ranking), "calibration": asdict(profile.calibration)}
-        folder.write_json(self.file_name(SEARCH, direction), search)
+        trust = {"trusts_shortlist": profile.trusts_shortlist}
+        folder.write_json(self.file_name(SEARCH, direction), search | trust)
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,4 +197,5 @@ def _read_profile(
             tags=language_tags.for_target(subwords, direction.target),
             calibration=Calibration(**search["calibration"]),
             ranking=Ranking(**search["costs"]),
+            trusts_shortlist=bool(search.get("trusts_shortlist")),
         )

@@ -30,4 +30,9 @@ def weight_shapes(config: ModelConfig) -> dict[str, tuple[int, ...]]:
     shapes |= {f"{name}.{part}": (size,) for name in norms for part in ("weight", "bias")}
     for part in ("query", "key", "value") if config.attention else ():
         shapes[f"decoder.attention.{part}.weight"] = (size, size)
+    for depth in range(config.attending_layers - 1):
+        shapes[f"decoder.attention.upper_queries.{depth}.weight"] = (size, size)
+    if config.has_pointer:
+        shapes["decoder.pointer.query.weight"] = (size, size)
+        shapes["decoder.pointer.query.bias"] = (size,)
     return shapes

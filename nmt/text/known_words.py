@@ -98,6 +98,8 @@ class KnownWords:
 
         def recase(match: regex.Match[str]) -> str:
             word = match[0]
+            if not unread and word.islower():
+                return word
             capitals = casing.word_in_capitals.fullmatch(word) or (
                 all_capitals and casing.capital.match(word)
             )

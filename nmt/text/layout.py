@@ -50,9 +50,9 @@ ENDING = regex.compile(r"(?<=\S)\s?(\.\.\.|[…:;,?!]{1,3})$", regex.REVERSE)
 
 def visible(text: str) -> str:
     """The text in NFC, without soft hyphens, direction marks and other invisible characters."""
-    if text.isascii() and "&" not in text:
-        return text
-    return unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    if "&" in text or not text.isprintable():
+        text = _INVISIBLE.sub("", text)
+    return unicodedata.normalize("NFC", text)
 
 
 def on_one_line(text: str) -> str:

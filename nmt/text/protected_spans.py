@@ -70,7 +70,8 @@ _URL_CHARACTER = (
 )
 _COPIED_KINDS = regex.compile(
     rf"""
-    (?<!{_ALNUM}) (?:
+    (?: [A-Za-z]++ ,?\  )++ (*SKIP)(*FAIL)  # Plain words are passed over quickly.
+    | (?<!{_ALNUM}) (?:
         (?P<address>
             (?: [a-zA-Z][a-zA-Z+]{{1,15}}+:// | www\. )
                 (?: {_URL_CHARACTER} | \({_URL_CHARACTER}{{0,200}}+\) )+ (?<! [.,;:!?'’\]] )

@@ -53,6 +53,8 @@ _MAX_NESTING = 12
 # A text with more characters than this for each subword allowed is split without being encoded.
 _MAX_CHARACTERS_PER_SUBWORD = 40
 _LETTER = regex.compile(r"\p{L}")
+# Most lines are only words, and so are sure to have no layout, no markup and no second sentence.
+_ONE_SENTENCE = regex.compile(r"(?V1)(?=\p{L})[[\p{L}--\u2139] ,'\-]++(?<! )[.?!]?")
 _NO_WORD = regex.compile(r"[\p{Lu}\p{Ll}]{0,2}")
 _LINE_BREAK = regex.compile(r"(?<!\s)[^\S\n]*+\n\s*+")
 
@@ -101,6 +103,8 @@ class Segmenter:
             return SegmentedText(self.segment_blocks(text, options, memory))
         if not (shown := layout.visible(text)).strip():
             return SegmentedText([text if options.document or text.strip() else ""])
+        if _ONE_SENTENCE.fullmatch(shown) and not options.syntax.kinds:
+            return SegmentedText(self.segment_sentence(shown, options, memory))
         accelerator = None
         if "accelerator" not in self.conventions.off:
             shown, accelerator = take_accelerator(shown, options.syntax, self.known)

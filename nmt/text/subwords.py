@@ -9,6 +9,7 @@ import itertools
 import math
 import re
 import struct
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -39,8 +40,9 @@ class Subwords:
     def __init__(self, model: bytes) -> None:
         self.model = model
         self._processor = sentencepiece.SentencePieceProcessor(model_proto=model)
-        # No subword crosses a space, so words can be encoded alone.
-        self._words: WordCache[list[int]] = WordCache(self._processor.encode)
+        # No subword crosses a space, so words can be encoded alone. Bytes are quickest to join.
+        encode = self._processor.encode
+        self._words = WordCache(lambda word: array("i", encode(word)).tobytes())
 
     @classmethod
     def learn(cls, lines: Sequence[str], size: int, *, strict: bool = False) -> Self:
@@ -170,7 +172,7 @@ class Subwords:
     def encode(self, text: str) -> list[int]:
         """The ids of a text that `normalize` has been applied to."""
         words = [text] if SPACE in text else text.split(" ")
-        return list(itertools.chain.from_iterable(map(self._words.__getitem__, words)))
+        return array("i", b"".join(map(self._words.__getitem__, words))).tolist()
 
     def encode_all(self, lines: Sequence[str]) -> list[list[int]]:
         return list(map(self.encode, lines))

@@ -29,7 +29,10 @@ def one_of(codes: range) -> str:
 
 def normalize(text: str) -> str:
     """The text in NFC, with a single space for any white space or line break."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    text = unicodedata.normalize("NFC", text)
+    if text.isprintable() and "  " not in text:  # The only printable white space is a space.
+        return text.strip()
+    return " ".join(text.split())
 
 
 def tidy(text: str) -> str:

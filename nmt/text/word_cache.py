@@ -5,8 +5,8 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-# How many words are kept, which takes about 20 MB, and the most characters that such a word has.
-_MOST_WORDS, _LONGEST = 100_000, 32
+# How many words are kept, which takes about 25 MB, and the most characters that such a word has.
+_MOST_WORDS, _LONGEST = 170_000, 32
 
 
 class WordCache(dict[str, T]):

@@ -9,6 +9,7 @@ from torch import Tensor
 from nmt.batching import Batches
 from nmt.config import NetworkConfig, TrainingConfig
 from nmt.datatypes import Sentences
+from nmt.models.layers import Readout
 from nmt.models.networks import LanguageNetwork, stream_inputs
 from nmt.models.rnn_lm import RnnLM
 from nmt.models.window_lm import WindowLM
@@ -88,12 +89,12 @@ class LanguageModelTask:
         tokens[self._rare[tokens] & (random.random(tokens.shape) < 0.5)] = UNK
         return Batch((stream_inputs(tokens[:, :-1]),), tokens[:, 1:])
 
-    def states(self, *inputs: Tensor) -> Tensor:
+    def readout(self, *inputs: Tensor) -> Readout:
         before = [tuple(layer.unbind()) for layer in self.carried]
         states, after = self.model(inputs[0], before)
         if self._stream:
             self.carried = [torch.stack(layer).detach().float() for layer in after]
-        return states
+        return Readout(states)
 
     def dropout(self, epoch: float) -> float:
         """Dropout grows with the epochs, since each pass lets the model memorise more."""

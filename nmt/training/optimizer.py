@@ -1,8 +1,9 @@
-"""Gradient clipping, then Muon for the weight matrices and AdamW for everything else.
+"""Gradient clipping, then Muon for the weight matrices and AdamW for the biases and gains.
 
 Clipping scales all gradients down together if their joint norm is over 1 (Pascanu et al., 2013).
 Muon then keeps a momentum M = U S Vᵀ for each matrix, and steps along U Vᵀ. That is M with all its
-singular values set to 1, so that rare directions are learned as fast as common ones.
+singular values set to 1, so that rare directions are learned as fast as common ones. The
+embedding has token_optimizer.py.
 """
 
 from collections import defaultdict
@@ -17,6 +18,7 @@ from nmt.config import TrainingConfig
 from nmt.fast.arithmetic import Arithmetic
 from nmt.fast.muon import muon_step
 from nmt.training.shared_spelling import Spelling
+from nmt.training.token_optimizer import TokenOptimizer
 
 # Matrices are orthogonalised in blocks of at most so many rows, which is far cheaper.
 _BLOCK = 128
@@ -28,7 +30,8 @@ _SCALE = 0.2
 # smallest close to 1. They are minimax fits, in the manner of Amsel et al. (2025).
 _POLYNOMIALS = [(7.299, -20.17, 14.453), (3.592, -2.957, 0.656), (2.397, -1.731, 0.414)]
 _EMBEDDING, _NGRAMS = "embedding.weight", "spelling"
-# With shared spelling: shares of AdamW's rate for a token's vector, and for its character n-grams'.
+_EMBEDDING_RATE = 1.6  # As a multiple of AdamW's.
+# With shared spelling: shares of that rate for a token's vector, and for its character n-grams'.
 _TOKEN_RATE, _NGRAM_RATE = 0.64, 1.2
 
 
@@ -61,7 +64,8 @@ def _blocks(matrix: Tensor) -> list[Tensor]:
 
 def gradient_norm(gradients: Iterable[Tensor]) -> Tensor:
     """Summing row by row, and then in order, gives the same result on any number of threads."""
-    lengths = [torch.linalg.vector_norm(x, dim=-1).view(-1) for x in gradients]
+    values = (x.values() if x.is_sparse else x for x in gradients)
+    lengths = [torch.linalg.vector_norm(x, dim=-1).view(-1) for x in values]
     return torch.cat(lengths).square().cumsum(0)[-1].sqrt()
 
 
@@ -100,17 +104,20 @@ class Optimizer:
             for name, p in self.parameters.items()
             if muon and p.dim() == 2 and not name.startswith("embedding")
         }
-        self._adam_weights = {k: p for k, p in self.parameters.items() if k not in self.momenta}
+        weights = {k: p for k, p in self.parameters.items() if k not in self.momenta}
         if spelling:
             embedding = self.parameters[_EMBEDDING]
-            self._adam_weights[_NGRAMS] = embedding.new_zeros(len(spelling), embedding.size(1))
+            weights[_NGRAMS] = embedding.new_zeros(len(spelling), embedding.size(1))
+        self._weights = weights
+        self._tables = {k: TokenOptimizer(p) for k, p in weights.items() if muon and p.dim() == 2}
         self.adam: dict[str, dict[str, Tensor]] = {
             name: {
                 "exp_avg": torch.zeros_like(p),
                 "exp_avg_sq": torch.zeros_like(p),
                 "step": torch.zeros((), device=p.device),
             }
-            for name, p in self._adam_weights.items()
+            for name, p in weights.items()
+            if name not in self._tables
         }
         self.adam_rate = self.rate * 1.25 if muon else self.rate
 
@@ -121,18 +128,19 @@ class Optimizer:
         Returns their norm before clipping.
         """
         gradients = {name: p.grad for name, p in self.parameters.items() if p.grad is not None}
+        if (table := gradients.get(_EMBEDDING)) is not None and table.is_sparse:
+            stays_sparse = self._tables and not self._spelling
+            gradients[_EMBEDDING] = table.coalesce() if stays_sparse else table.to_dense()
         norm = gradient_norm(gradients.values())
         clip = (1 / (norm + 1e-6)).clamp(max=1)
         blocks: list[tuple[Tensor, ...]] = []
         for name in [name for name in gradients if name in self.momenta]:
             tensors = (self.parameters[name], gradients.pop(name), self.momenta[name])
             blocks += zip(*map(_blocks, tensors), strict=True)
-        for gradient in gradients.values():
-            gradient.mul_(clip)
-        if self._spelling:
-            self._spelled_step(gradients.pop(_EMBEDDING), self.adam_rate * share, decay)
+        if _EMBEDDING in gradients:
+            self._embedding_step(gradients.pop(_EMBEDDING), clip, self.adam_rate * share, decay)
         for dimensions, group_decay in ((2, decay), (1, 0.0)):
-            group = {name: x for name, x in gradients.items() if x.dim() == dimensions}
+            group = {name: x.mul_(clip) for name, x in gradients.items() if x.dim() == dimensions}
             self._adam_step(group, self.adam_rate * share, group_decay)
         kept, rate = 1 - self.rate * share * decay, self.rate * share * _SCALE
         if self._kernels:
@@ -144,17 +152,24 @@ class Optimizer:
             weight.grad = None
         return norm
 
-    def _spelled_step(self, gradient: Tensor, rate: float, decay: float) -> None:
+    def _embedding_step(self, gradient: Tensor, clip: Tensor, rate: float, decay: float) -> None:
         """The n-grams' vectors start each step from zero, since the embedding has taken them in."""
-        assert self._spelling
-        ngrams = self._adam_weights[_NGRAMS].zero_()
-        self._adam_step({_NGRAMS: self._spelling.to_ngrams(gradient)}, rate * _NGRAM_RATE, 0.0)
-        self._adam_step({_EMBEDDING: gradient}, rate * _TOKEN_RATE, decay / _TOKEN_RATE)
-        self.parameters[_EMBEDDING].add_(self._spelling.to_tokens(ngrams))
+        embedding = self._weights[_EMBEDDING].mul_(1 - rate * decay)
+        if self._spelling:
+            ngrams = self._weights[_NGRAMS].zero_()
+            self._table_step(_NGRAMS, self._spelling.to_ngrams(gradient), clip, rate * _NGRAM_RATE)
+            embedding.add_(self._spelling.to_tokens(ngrams))
+        self._table_step(_EMBEDDING, gradient, clip, rate * (_TOKEN_RATE if self._spelling else 1))
+
+    def _table_step(self, name: str, gradient: Tensor, clip: Tensor, rate: float) -> None:
+        if name in self._tables:
+            self._tables[name].step(gradient, clip, rate * _EMBEDDING_RATE)
+        else:
+            self._adam_step({name: gradient.mul_(clip)}, rate, 0.0)
 
     def _adam_step(self, gradients: Mapping[str, Tensor], rate: float, decay: float) -> None:
         """AdamW as a function, since torch's class takes two seconds to import its compiler."""
-        weights = [self._adam_weights[name] for name in gradients]
+        weights = [self._weights[name] for name in gradients]
         means, squares, steps = (
             [self.adam[name][part] for name in gradients]
             for part in ("exp_avg", "exp_avg_sq", "step")
@@ -165,11 +180,12 @@ class Optimizer:
 
     def state(self) -> dict[str, Tensor]:
         tensors = {f"{name}/momentum": momentum for name, momentum in self.momenta.items()}
-        for name, parts in self.adam.items():
+        for name, parts in (self.adam | {k: x.state for k, x in self._tables.items()}).items():
             tensors |= {f"{name}/{part}": value for part, value in parts.items()}
         return tensors
 
     def restore(self, tensors: dict[str, Tensor]) -> None:
-        state = self.state()
-        for key, value in tensors.items():
-            state[key].copy_(value)
+        """What the checkpoint lacks starts afresh."""
+        for key, value in self.state().items():
+            if key in tensors:
+                value.copy_(tensors[key])

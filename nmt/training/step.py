@@ -39,7 +39,7 @@ class _Loss(nn.Module):
         if r_drop:
             *inputs, targets = (x.repeat(2, 1) for x in (*inputs, targets))
         embedding = cast(Embedding, self.model.embedding)
-        loss = embedding.loss(self.task.states(*inputs), targets, smoothing, r_drop, sample)
+        loss = embedding.loss(self.task.readout(*inputs), targets, smoothing, r_drop, sample)
         return loss / 2 if r_drop else loss
 
 
@@ -65,6 +65,9 @@ class Stepper:
             self.loss = DistributedDataParallel(self.loss, find_unused_parameters=True)
         size = config.softmax_sample or len(task.counts)
         self.sampler = SoftmaxSampler(task.counts, size) if size < len(task.counts) else None
+        # A GPU would wait for the count of a sparse gradient's rows, and processes can't share one.
+        is_alone_on_cpu = arithmetic.device.type == "cpu" and processes.size == 1
+        cast(Embedding, task.model.embedding).sparse = is_alone_on_cpu and bool(self.sampler)
 
     def epoch(self, step: int) -> float:
         return self._batches_before(step) / len(self.task)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from nmt.models.layers import Sample
+from nmt.models.layers import Readout, Sample
 from nmt.tokens import PAD
 
 
@@ -48,8 +48,7 @@ class Task(Protocol):
 
     def batch(self, index: int, fraction: float, random: np.random.Generator) -> Batch: ...
 
-    def states(self, *inputs: Tensor) -> Tensor:
-        """What the output layer reads: [rows, time, size]."""
+    def readout(self, *inputs: Tensor) -> Readout: ...
 
     def dropout(self, epoch: float) -> float:
         """The rate to use, up to a limit, when the user has set none."""

@@ -12,6 +12,7 @@ from nmt.config import TrainingConfig
 from nmt.corpus.augmentation import SubwordDropout
 from nmt.corpus.mixture import ALSO_ALONE, Examples, Mixture, copies, epoch_tokens
 from nmt.datatypes import Sentences
+from nmt.models.layers import Readout
 from nmt.models.seq2seq import Seq2Seq
 from nmt.store.translation_model import ModelDefinition
 from nmt.tokens import BOS, EOS
@@ -74,8 +75,9 @@ class TranslationTask:
         shown = zip(definition.profiles, copies(examples), strict=True)
         self.counts = np.sum([x.counts * times for x, times in shown], 0).astype(np.int64)
         self.counts += sum(text.reverse.counts for text in texts if text.reverse_examples)
-        self._real = Mixture(examples, config.batch_tokens, seed, config.join_rate)
-        self._tokens = epoch_tokens(examples) * (1 + ALSO_ALONE * config.join_rate)
+        join_rate = config.join_rate or 0.0
+        self._real = Mixture(examples, config.batch_tokens, seed, join_rate)
+        self._tokens = epoch_tokens(examples) * (1 + ALSO_ALONE * join_rate)
         self._back_translation = BackTranslation(
             texts,
             definition.subwords,
@@ -124,7 +126,7 @@ class TranslationTask:
             source = self._splitter.apply(source, self.config.subword_dropout, random)
         return Batch((source.padded(last=EOS), target.padded(first=BOS)), target.padded(last=EOS))
 
-    def states(self, *inputs: Tensor) -> Tensor:
+    def readout(self, *inputs: Tensor) -> Readout:
         return self.model(*inputs)
 
     def dropout(self, epoch: float) -> float:

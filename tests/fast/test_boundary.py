@@ -77,7 +77,7 @@ def test_training_reports_each_allocation_that_fails(monkeypatch):
     optimizer = Optimizer(model, TrainingConfig(learning_rate=0.01), arithmetic)
 
     def step():
-        model(tokens, tokens).sum().backward()
+        model(tokens, tokens).vectors.sum().backward()
         optimizer.step(1.0, 0.0)
 
     assert failures_before_success(monkeypatch, step)[0] > 30

@@ -35,6 +35,7 @@ def test_it_equals_the_plain_search_under_every_switch(unrounded, cell):
         checks.check_costs,
         checks.check_guides,
         checks.check_forcing,
+        checks.check_copying,
         checks.check_ensemble,
         checks.check_fusion_with_networks,
         checks.check_fusion_with_ngrams,

@@ -28,7 +28,8 @@ def test_a_translation_scores_what_the_search_gave_it(model, line):
 
 def test_sentences_that_do_not_pair_up_are_scored_as_one(translator):
     source = "Der Hund sieht 12 Katzen. Die Frau malt 34 Boote."
-    targets = ["The dog sees 12 cats, the woman paints 34 boats.", ENGLISH[0]]
+    targets = ["The dog sees 12 cats, the woman paints 34 boats."]
+    targets.append("The horse hides 12 hats, the child finds 34 books.")
     right, wrong = translator.score([source] * 2, targets)
     assert right > wrong
 

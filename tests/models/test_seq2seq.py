@@ -20,11 +20,11 @@ def test_every_combination_of_switches(cell, layers):
         model = network(cell=cell, layers=layers, **dict(zip(SWITCHES, values, strict=True)))
         forced = model(SOURCE, PREVIOUS)
         alone = model(SOURCE[1:, :3], PREVIOUS[1:, :2])
-        torch.testing.assert_close(forced[1:, :2], alone, atol=1e-4, rtol=0)
+        torch.testing.assert_close(forced.vectors[1:, :2], alone.vectors, atol=1e-4, rtol=0)
         state = model.encode(SOURCE)
         for t in range(PREVIOUS.size(1)):
             step, state = model.decode(PREVIOUS[:, t : t + 1], state)
-            torch.testing.assert_close(step[:, 0], forced[:, t], atol=1e-4, rtol=0)
+            torch.testing.assert_close(step.vectors[:, 0], forced.vectors[:, t], atol=1e-4, rtol=0)
         model.embedding.loss(forced, PREVIOUS).backward()
         assert all(p.grad.any() for name, p in model.named_parameters() if "rnn" in name)
         shapes = {name: tuple(weight.shape) for name, weight in model.state_dict().items()}
@@ -45,7 +45,7 @@ def test_reversal_is_reading_the_reversed_source():
     turned = torch.tensor([[283, 282, 281, 280, EOS], [285, 284, EOS, PAD, PAD]])
     reversing, plain = (network(reverse_source=x, bidirectional=False) for x in (True, False))
     torch.testing.assert_close(reversing(SOURCE, PREVIOUS), plain(turned, PREVIOUS))
-    assert not torch.allclose(reversing(SOURCE, PREVIOUS), plain(SOURCE, PREVIOUS))
+    assert not torch.allclose(reversing(SOURCE, PREVIOUS).vectors, plain(SOURCE, PREVIOUS).vectors)
 
 
 @pytest.mark.parametrize("both", [True, False])

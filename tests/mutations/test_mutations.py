@@ -18,7 +18,15 @@ from nmt.fast.bindings import Library
 
 # For each part: its file, some of its code, and what takes that code's place.
 SEARCH_FAULTS = {
-    "query": ("decoder.h", "project(&m->query,", "project(&m->key,"),
+    "query": ("decoder.h", "project(m->queries + depth,", "project(m->queries,"),
+    "upper attention": ("decoder.h", "if (depth < m->attention)", "if (!depth && m->attention)"),
+    "attended layer": ("decoder.h", "depth == m->attention - 1", "depth == 0"),
+    "readout's tanh": ("decoder.h", "m->squash && ", ""),
+    "copying's scale": ("decoder.h", "scale * odds[t]", "odds[t]"),
+    "copying's total": ("scoring.h", "return total + log_total", "return total"),
+    "copied row": ("scoring.h", "copy_odds(d, row, s)", "copy_odds(d, 0, s)"),
+    "never output": ("scoring.h", "logit_of(d->network, readout, next.list.tokens[i])", "-50"),
+    "forced copy": ("forcing.h", "s->read[t] == token ? s->weights[t] : 0", "0"),
     "no query": (
         "attention.h",
         "weighted_sum(weights, query, keys)",
@@ -72,7 +80,7 @@ SEARCH_FAULTS = {
         "(Parent){pairs->sources + i, r}",
         "(Parent){pairs->sources + i, 0}",
     ),
-    "forced bias": ("forcing.h", " + m->output_bias[token]", ""),
+    "forced bias": ("layers.h", " + m->output_bias[token]", ""),
     "empty output": ("search.c", "s->time ? ending : -INFINITY", "ending"),
 }
 TRAINING_FAULTS = {
@@ -82,9 +90,11 @@ TRAINING_FAULTS = {
     "norm's scale": ("training.c", " - along * z[j]", ""),
     "smoothing": ("training.c", "totals[0]) - uniform;", "totals[0]);"),
     "R-Drop": ("training.c", "(q_mean - gap) + q - p", "(q_mean - gap)"),
-    "padding": ("training.c", "p->lengths[b], width", "p->source, width"),
-    "softmax": ("training.c", "(d_scores[s] - mean)", "d_scores[s]"),
-    "keys": ("training.c", "p->d_keys + at, d_scores[s]", "p->d_keys + at, w[s]"),
+    "softmax's share": ("training.c", "kept * own / both", "kept"),
+    "copying": ("training.c", "-kept / both", "-1 / both"),
+    "padding": ("attending.h", ".length = p->lengths[b]", ".length = p->source"),
+    "softmax": ("attending.h", "(d[s] - mean)", "d[s]"),
+    "keys": ("attending.h", "p->d_keys, p->d_products", "p->d_keys, p->weights"),
     "LSTM through time": ("recurrence.h", "later_c[j] = dc * forget", "later_c[j] = dc"),
     "GRU through time": ("recurrence.h", "later_c[j] = dh * update", "later_c[j] = 0"),
     "RNN through time": ("recurrence.h", "(d_h[j] + later_h[j]) * (1", "d_h[j] * (1"),
@@ -122,6 +132,7 @@ def check_search(library):
     checks.check_costs(library)
     checks.check_guides(library)
     checks.check_forcing(library)
+    checks.check_copying(library)
     checks.check_ensemble(library)
     checks.check_fusion_with_networks(library)
     checks.check_fusion_with_ngrams(library)

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from fake_model import by_dictionary
-from helpers import ENGLISH, GERMAN, PAIRS, hypothesis_of, network, with_search
+from helpers import ENGLISH, GERMAN, PAIRS, hypothesis_of, network
 
 from nmt.datatypes import Entry
+from nmt.inference.engine import Engine
 from nmt.inference.runtime import search_rules
 from nmt.models.networks import TranslationNetwork
 from nmt.runs.cost_tuning import with_tuned_costs
@@ -57,24 +58,33 @@ def test_shortness_makes_a_hasty_model_go_on_to_the_full_length_and_no_further()
     assert [len(x.tokens) for x in found] == [1, 8]
 
 
-def test_validation_chooses_the_costs(translator):
-    search, notes = by_dictionary(translator.engine().subwords), []
-    assert (
-        with_tuned_costs(
-            with_search(translator, search).engine(), VALID, notes.append
-        ).profile.ranking
-        == USUAL
-    )
-    assert not notes
+def tuned(monkeypatch, translator, quick, careful, notes):
+    """The engine that validation gives, if these are its searches on the shortlist and off it."""
+    search = property(lambda self: quick if self.profile.trusts_shortlist else careful)
+    monkeypatch.setattr(Engine, "search", search)
+    return with_tuned_costs(translator.engine(), VALID, notes.append)
 
+
+def hasty_version(search):
     def hasty(sources, beam, nbest, ranking, constraint, guides):
         """It leaves out two tokens, unless shortness costs a great deal."""
         end = None if ranking.shortness > 1 else -2
         return [[hypothesis_of(x.tokens[:end])] for x, *_ in search(sources, 1, 1)]
 
-    engine = with_tuned_costs(with_search(translator, hasty).engine(), VALID, notes.append)
+    return hasty
+
+
+def test_validation_chooses_the_costs(translator, monkeypatch):
+    search, notes = by_dictionary(translator.engine().subwords), []
+    assert tuned(monkeypatch, translator, search, search, notes).profile.ranking == USUAL
+    assert not notes
+    hasty = hasty_version(search)
+    engine = tuned(monkeypatch, translator, hasty, hasty, notes)
     assert "100% of the references' length" in notes[0].text
-    assert (
-        with_search(replace(translator, engines=(engine,)), hasty).translate(GERMAN[:3])
-        == ENGLISH[:3]
-    )
+    assert replace(translator, engines=(engine,)).translate(GERMAN[:3]) == ENGLISH[:3]
+
+
+def test_the_shortlist_is_trusted_unless_that_loses(translator, monkeypatch):
+    sound = by_dictionary(translator.engine().subwords)
+    for quick, trusted in ((sound, True), (hasty_version(sound), False)):
+        assert tuned(monkeypatch, translator, quick, sound, []).profile.trusts_shortlist == trusted

@@ -6,10 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import torch
 from helpers import records, snapshot, write_lines
 
 import nmt
 from nmt.search.ranking import A_LITTLE_SHORT, FAR_TOO_SHORT
+from nmt.training import checkpoint
+from nmt.training.step import Stepper
 
 STORED, SECOND, THIRD = (Path(__file__).with_name(f"format-{n}") for n in (1, 2, 3))
 EXPECTED = json.loads((STORED / "expected.json").read_bytes())
@@ -94,13 +97,25 @@ def test_language_models_of_format_1(kind):
 
 
 @each_format
-def test_a_checkpoint_resumes(cli, tmp_path, stored):
+def test_a_checkpoint_resumes(cli, tmp_path, stored, monkeypatch):
+    """From its very weights, and it ends no worse than its own release would have."""
     out = shutil.copytree(stored / "unfinished", tmp_path / "run")
+    saved = checkpoint.unpack((out / "checkpoint.safetensors").read_bytes())[1]["model"]
+    update, seen = Stepper.update, []
+
+    def noting(self, *arguments):
+        seen.append({name: x.clone() for name, x in self.task.model.state_dict().items()})
+        return update(self, *arguments)
+
+    monkeypatch.setattr(Stepper, "update", noting)
     flags = ["--epochs", 2, "--model.size", 4, "--model.layers", 1, "--out", out, "--json"]
     (result,) = records(cli("train", "--train", STORED / "x.de", STORED / "x.en", *flags))
     assert "Resuming" in cli.errors
     expected = json.loads((stored / "expected.json").read_bytes())["resumed"]
-    assert result["perplexity"] == pytest.approx(expected, rel=0.02)
+    assert seen[0].keys() == saved.keys() and all(
+        map(torch.equal, saved.values(), map(seen[0].get, saved))
+    )
+    assert result["perplexity"] < 1.02 * expected
 
 
 def test_an_older_run_goes_on_under_its_own_command_though_files_now_read_otherwise(

@@ -35,10 +35,10 @@ def test_a_token_gets_the_mean_of_its_shared_runs():
     assert torch.equal(spelling.to_ngrams(torch.eye(len(TOKENS))), matrix.T)
 
 
-def network(spelling):
+def network(spelling, optimizer="muon"):
     model = torch.nn.ModuleDict({"embedding": Embedding(len(TOKENS), 4)})
     arithmetic = Arithmetic.pick(CPU, "float32", False)
-    config = TrainingConfig(learning_rate=0.1)
+    config = TrainingConfig(learning_rate=0.125, optimizer=optimizer)
     return model["embedding"].weight, Optimizer(model, config, arithmetic, spelling)
 
 
@@ -57,7 +57,7 @@ def test_a_step_for_one_token_moves_those_that_are_spelled_like_it(tokens, moved
 def test_the_steps_are_those_of_a_network_with_a_vector_for_each_run():
     torch.manual_seed(0)
     spelling = Spelling(TOKENS, CPU)
-    weight, optimizer = network(spelling)
+    weight, optimizer = network(spelling, "adamw")
     matrix = spelling.to_tokens(torch.eye(len(spelling)))
     own, runs = weight.detach().clone().requires_grad_(), torch.zeros(len(spelling), 4)
     groups = [{"params": [own], "lr": 0.08}, {"params": [runs.requires_grad_()], "lr": 0.15}]

@@ -1,4 +1,4 @@
-/* One head of nmt/models/attention.py, for one query. The decoder and training share it. */
+/* One head of nmt/models/attention.py, for one query. */
 #pragma once
 #include "maths.h"
 

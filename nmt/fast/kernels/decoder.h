@@ -81,23 +81,25 @@ static Attended most_attended(const Network *m, const Source *s) {
     return most;
 }
 
-/* Fills d->context and d->attended. For each head, it is softmax(K q / √width) V. */
-static void attend(const Decoder *d, const Batch *batch) {
+/* Fills d->context. For each head, it is softmax(K q / √width) V. The topmost layer also fills
+   d->attended. */
+static void attend(const Decoder *d, const Batch *batch, int64_t depth) {
     const Network *m = d->network;
     const int64_t n = m->size, width = n / m->heads;
-    project(&m->query, NULL, batch->count, d->x, d->queries);
+    const bool is_top = depth == m->attention - 1;
+    project(m->queries + depth, NULL, batch->count, d->x, d->queries);
     for (int64_t r = 0; r < batch->count; r++) {
         const Source *s = batch->rows[r].sources + d->index;
         const int64_t padded = whole_vectors(s->length);
-        memset(s->summed, 0, s->length * sizeof *s->summed);
+        if (is_top) memset(s->summed, 0, padded * sizeof *s->summed);
         for (int64_t head = 0; head < n; head += width) {
             const Rows keys = {s->keys + head * padded, width, padded, padded};
             const Rows values = {s->values + head, s->length, width, n};
             attend_head(keys, values, d->queries + r * n + head, s->weights,
                         d->context + r * n + head);
-            add_scaled(s->summed, 1, s->weights, s->length);
+            if (is_top) add_scaled(s->summed, 1, s->weights, padded);
         }
-        d->attended[r] = most_attended(m, s);
+        if (is_top) d->attended[r] = most_attended(m, s);
     }
 }
 
@@ -150,8 +152,8 @@ static void recurrent_step(const Decoder *d, const Batch *batch) {
         add_scaled(d->x, 1, states.h, rows * n);
         layer_norm(m->decoder_norms + depth, d->x, rows, n);
 
-        /* The first layer's output queries attention. */
-        if (depth == 0 && m->attention) attend(d, batch);
+        /* The layer's output queries attention. */
+        if (depth < m->attention) attend(d, batch, depth);
     }
 
     /* The readout, from the top layer and the context. */
@@ -159,7 +161,7 @@ static void recurrent_step(const Decoder *d, const Batch *batch) {
         copy(d->readouts + r * n, batch->rows[r].sources[d->index].readout_constant, n);
     add_product(&m->readout.weight, rows, d->x, d->readouts);
     if (m->attention) add_product(&m->readout_side, rows, d->context, d->readouts);
-    for (float *row = d->readouts; row < d->readouts + rows * n; row += n) {
+    for (float *row = d->readouts; m->squash && row < d->readouts + rows * n; row += n) {
 #pragma omp simd
         for (int64_t j = 0; j < n; j++) row[j] = fast_tanh(row[j]);
     }
@@ -185,6 +187,24 @@ static void window_step(const Decoder *d, const Batch *batch) {
 }
 
 static void decode(const Decoder *d, const Batch *batch) {
-    (d->network->kind == WINDOW_LM ? window_step : recurrent_step)(d, batch);
-    layer_norm(&d->network->readout_norm, d->readouts, batch->count, d->network->size);
+    const Network *m = d->network;
+    (m->kind == WINDOW_LM ? window_step : recurrent_step)(d, batch);
+    layer_norm(&m->readout_norm, d->readouts, batch->count, m->size);
+    if (m->copying) linear(&m->pointer, batch->count, d->readouts, d->queries);
+}
+
+/* As in nmt/models/copying.py. */
+static const float COPY_OFFSET = -4, MOST_LOG_ODDS = 20;
+
+/* Fills s->weights with the odds that a row copies each of s->read. Gives log(1 + their sum). */
+static float copy_odds(const Decoder *d, int64_t row, const Source *s) {
+    const int64_t n = d->network->size, padded = whole_vectors(s->length);
+    const float scale = 1 / sqrtf(d->network->heads); /* The keys are scaled for one head. */
+    float *odds = s->weights;
+    weighted_sum(odds, d->queries + row * n, (Rows){s->keys, n, padded, padded});
+#pragma omp simd
+    for (int64_t t = 0; t < padded; t++)
+        odds[t] =
+            exponential(MAX(MIN(scale * odds[t] + COPY_OFFSET, MOST_LOG_ODDS), -MOST_LOG_ODDS));
+    return log1pf(sum_of(odds, s->length));
 }

@@ -10,10 +10,11 @@
 typedef struct {
     const int32_t *tokens;
     int64_t length; /* With the end token. */
+    int32_t *read;  /* [length]: the tokens in the order in which the encoder reads them */
     float *finals;  /* [layers][size] */
     float *keys;    /* [size][length, in whole vectors], as attend_head wants them */
     float *values;  /* [length][size] */
-    float *weights; /* [length]: room for one head's attention */
+    float *weights; /* [length]: room for one head's attention, or for the odds of copying */
     float *summed;  /* [length]: room for the sum of all heads' */
     /* Biases, plus what the summary adds at every step: [layers][cell size] and [size]. */
     float *constants, *readout_constant;
@@ -24,11 +25,12 @@ static Source new_source(const Network *m, Arena *arena, const int32_t *tokens, 
     return (Source){
         .tokens = tokens,
         .length = length,
+        .read = TAKE(arena, int32_t, length),
         .finals = ZEROS(arena, float, m->layers * n),
         .keys = TAKE(arena, float, whole_vectors(kept) * n),
         .values = TAKE(arena, float, kept * n),
         .weights = TAKE(arena, float, whole_vectors(kept)),
-        .summed = TAKE(arena, float, kept),
+        .summed = TAKE(arena, float, whole_vectors(kept)),
         .constants = TAKE(arena, float, m->layers * m->cell * n),
         .readout_constant = TAKE(arena, float, n),
     };
@@ -50,7 +52,8 @@ static void embed_group(const Network *m, const Group *g, int64_t end) {
         for (int64_t i = 0; i < g->count && t < g->sources[i]->length; i++) {
             const Source *s = g->sources[i];
             const int64_t last = s->length - 1, at = m->reverse_source ? last - 1 - t : t;
-            embed(m, t == last ? end : s->tokens[at], g->x + row++ * m->size);
+            s->read[t] = t == last ? end : s->tokens[at];
+            embed(m, s->read[t], g->x + row++ * m->size);
         }
     }
     g->starts[g->time] = row;

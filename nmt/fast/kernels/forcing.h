@@ -10,6 +10,15 @@ typedef struct {
     int64_t steps[BLOCK_ROWS]; /* The row in out_readouts of each one's first step. */
 } Pairs;
 
+/* A token's log-probability in this row, from that of the softmax. */
+static float with_copies(const Decoder *d, int64_t row, const Source *s, int64_t token,
+                         float log_prob) {
+    const float log_total = copy_odds(d, row, s);
+    float odds = 0;
+    for (int64_t t = 0; t < s->length; t++) odds += s->read[t] == token ? s->weights[t] : 0;
+    return (odds ? logf(expf(log_prob) + odds) : log_prob) - log_total;
+}
+
 /* `logits` has room for the whole list in each row. */
 static void step_through(const Model *model, const Decoder *d, const Pairs *pairs, float *logits,
                          const Forcing *job) {
@@ -39,9 +48,10 @@ static void step_through(const Model *model, const Decoder *d, const Pairs *pair
             copy(job->out_weights + step * ATTENDED, attended->weights, ATTENDED);
             memcpy(job->out_positions + step * ATTENDED, attended->positions,
                    sizeof attended->positions);
-            job->out_log_probs[step] = dot(readout, m->embedding + token * n, n) +
-                                       m->output_bias[token] -
-                                       log_sum_exp(row, listed, largest(row, listed));
+            const float log_prob =
+                logit_of(m, readout, token) - log_sum_exp(row, listed, largest(row, listed));
+            job->out_log_probs[step] =
+                m->copying ? with_copies(d, r, pairs->sources + i, token, log_prob) : log_prob;
             if (ends) continue;
             live[kept] = i;
             rows[kept] = (Row){pairs->sources + i, pairs->targets[i], time + 1, kept};

@@ -33,23 +33,6 @@ INLINE void set_length(float *x, int64_t n, float length) {
     for (int64_t j = 0; j < n; j++) x[j] *= factor;
 }
 
-/* Gives a list the tokens that it lacks, in a copy if there are any, and returns its places. */
-static const int32_t *widen(List *list, const int32_t *places, List more, int64_t vocabulary,
-                            Arena *arena) {
-    int64_t count = list->count, lacking = 0;
-    for (int64_t i = 0; i < more.count; i++) lacking += places[more.tokens[i]] < 0;
-    if (!lacking) return places;
-    int32_t *tokens = TAKE(arena, int32_t, count + lacking);
-    int32_t *wider = TAKE(arena, int32_t, vocabulary);
-    if (arena->failed) return NULL;
-    memcpy(tokens, list->tokens, count * sizeof *tokens);
-    memcpy(wider, places, vocabulary * sizeof *wider);
-    for (const int32_t *token = more.tokens; token < more.tokens + more.count; token++)
-        if (places[*token] < 0) tokens[wider[*token] = count++] = *token;
-    *list = (List){count, tokens};
-    return wider;
-}
-
 /* For the job's sentence `index`. Look at `arena` before using it. */
 static Voters new_voters(const Scorer *scorer, const Search *rules, const Guides *g, int64_t index,
                          const Shortlist *shortlist, Arena *arena) {
@@ -77,7 +60,7 @@ static Voters new_voters(const Scorer *scorer, const Search *rules, const Guides
         .boosts = TAKE(arena, float, count),
         .ballot_of = ballot_of,
         .listed = shortlist->list,
-        .whole = scorer->model->whole,
+        .whole = shortlist->whole,
     };
     if (arena->failed) return v;
 
@@ -98,7 +81,7 @@ static Voters new_voters(const Scorer *scorer, const Search *rules, const Guides
         v.before[i] = last_two(g->tokens, row, rules->end);
     }
     v.listed_places = widen(&v.listed, shortlist->places, v.voted, vocabulary, arena);
-    v.whole_places = widen(&v.whole, scorer->places, v.voted, vocabulary, arena);
+    v.whole_places = widen(&v.whole, shortlist->whole_places, v.voted, vocabulary, arena);
     return v;
 }
 

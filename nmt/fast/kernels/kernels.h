@@ -47,15 +47,17 @@ typedef struct {
     int64_t kind;
     double weight;
     int64_t cell, size, layers, heads, window;
-    int64_t reverse_source, feed_summary, bidirectional, attention;
+    int64_t reverse_source, feed_summary, bidirectional, copying, squash;
+    int64_t attention; /* How many of the decoder's layers attend. */
     const float *embedding, *output_bias;
     const float *word_gates; /* The first decoder layer's input weight, applied to every word. */
     const Layer *forwards, *backwards, *decoder;
     const Linear *feed_forward;
     const Norm *encoder_norms, *decoder_norms;
     Norm summary_norm, readout_norm;
-    Matrix query, key, value, readout_side;
-    Linear readout;
+    const Matrix *queries; /* [attention] */
+    Matrix key, value, readout_side;
+    Linear readout, pointer;
     Linear common, whole; /* The output layer for the model's lists of those names. */
 } Network;
 
@@ -206,23 +208,28 @@ void norm_forward(const Threads *threads, const Normalization *p);
 void norm_backward(const Threads *threads, const Normalization *p);
 
 /* The smoothed cross-entropy of each row of `logits`, which become its gradient. With r_drop,
-   rows come in pairs p, q that share a target, and r_drop / 2 · Σ (p - q) log(p / q) is added. */
+   rows come in pairs p, q that share a target, and r_drop / 2 · Σ (p - q) log(p / q) is added.
+   If there is `copied`, it is added to each target's probability. */
 typedef struct {
     int64_t rows, n;
     double smoothing, r_drop;
     const int64_t *targets;
-    float *logits, *losses;
+    const float *copied;
+    float *logits, *losses, *d_copied;
 } Loss;
 
 void cross_entropy(const Threads *threads, const Loss *p);
 
 /* Attention for queries [batch, time, size] over keys and values [batch, source, size], of which
-   each row has lengths[row]. `weights` is [batch, time, heads, source]. */
+   each row has lengths[row]. `weights` is [batch, heads, time, room], where `room` is `source`
+   rounded up to a multiple of 16. `d_products` has that shape, and is the gradient of Q Kᵀ.
+
+   With no `values`, `weights` receives the scores, and `d_products` is given. */
 typedef struct {
-    int64_t batch, time, source, size, heads;
+    int64_t batch, time, source, room, size, heads;
     const int64_t *lengths;
     const float *queries, *keys, *values, *d_context;
-    float *weights, *context, *d_queries, *d_keys, *d_values;
+    float *weights, *context, *d_products, *d_queries, *d_keys, *d_values;
 } Attending;
 
 int32_t attention_forward(const Threads *threads, const Attending *p);

@@ -31,6 +31,10 @@ INLINE void embed(const Network *m, int64_t token, float *out) {
     for (int64_t j = 0; j < m->size; j++) out[j] = scale * vector[j];
 }
 
+INLINE float logit_of(const Network *m, const float *readout, int64_t token) {
+    return dot(readout, m->embedding + token * m->size, m->size) + m->output_bias[token];
+}
+
 static void layer_norm(const Norm *norm, float *x, int64_t rows, int64_t n) {
     for (int64_t r = 0; r < rows; r++, x += n) {
         standardize(x, n);

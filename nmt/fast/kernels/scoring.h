@@ -4,15 +4,16 @@
 #include "ngrams.h"
 
 /* The common tokens, and then those that this source makes likely. Each network has an output layer
-   for the latter. */
+   for the latter. `whole` is the model's list of that name, and then what it lacks of this one. */
 typedef struct {
-    List list;
-    int32_t *places; /* [vocabulary]: each token's index in the list, or -1 */
+    List list, whole;
+    const int32_t *places, *whole_places; /* [vocabulary]: each token's index in the list, or -1 */
     Linear *outputs;
 } Shortlist;
 
 /* A hypothesis's scores for its next token: base + logits[i] for list.tokens[i]. */
 typedef struct {
+    const Shortlist *shortlist;
     List list;
     const int32_t *places;
     float *logits;
@@ -45,6 +46,23 @@ static int32_t *places_in(List list, int64_t vocabulary, Arena *arena) {
     memset(places, -1, vocabulary * sizeof *places);
     for (int64_t i = 0; i < list.count; i++) places[list.tokens[i]] = i;
     return places;
+}
+
+/* Gives a list the tokens that it lacks, in a copy if there are any, and returns its places. */
+static const int32_t *widen(List *list, const int32_t *places, List more, int64_t vocabulary,
+                            Arena *arena) {
+    int64_t count = list->count, lacking = 0;
+    for (int64_t i = 0; i < more.count; i++) lacking += places[more.tokens[i]] < 0;
+    if (!lacking) return places;
+    int32_t *tokens = TAKE(arena, int32_t, count + lacking);
+    int32_t *wider = TAKE(arena, int32_t, vocabulary);
+    if (arena->failed) return NULL;
+    memcpy(tokens, list->tokens, count * sizeof *tokens);
+    memcpy(wider, places, vocabulary * sizeof *wider);
+    for (const int32_t *token = more.tokens; token < more.tokens + more.count; token++)
+        if (places[*token] < 0) tokens[wider[*token] = count++] = *token;
+    *list = (List){count, tokens};
+    return wider;
 }
 
 static Scorer new_scorer(const Model *m, Arena *arena, int64_t capacity) {
@@ -103,7 +121,10 @@ static Shortlist make_shortlist(const Scorer *s, Arena *arena, const int32_t *so
     for (int64_t i = 0; i < m->members; i++)
         outputs[i] = output_for(m->networks + i, arena, tokens + common, count - common);
     const List list = {count, tokens};
-    return (Shortlist){list, places_in(list, m->vocabulary, arena), outputs};
+    Shortlist made = {list, m->whole, places_in(list, m->vocabulary, arena), .outputs = outputs};
+    const List own = {count - common, tokens + common};
+    made.whole_places = widen(&made.whole, s->places, own, m->vocabulary, arena);
+    return made;
 }
 
 /* Adds to a token's score, if it is listed. */
@@ -111,13 +132,33 @@ INLINE void add_to(const NextTokens *next, int64_t token, float amount) {
     if (next->places[token] >= 0) next->logits[next->places[token]] += amount;
 }
 
-/* Sums the networks' weighted log-probabilities, from their logits in this row. With no shortlist,
-   those are of the whole list. */
-static NextTokens combine(const Scorer *s, const Shortlist *shortlist, int64_t row, float score) {
-    const bool whole = !shortlist;
+/* Lower odds of copying change no token's chance of being chosen, and are passed over. */
+static const float LEAST_ODDS = 1e-5f;
+
+/* Adds to a row's logits what it copies. `total` is their log-sum-exp, and the new one is returned.
+   `top` is their largest. */
+static float add_copies(const Decoder *d, const Batch *batch, int64_t row, const int32_t *places,
+                        float *logits, float total, float *top) {
+    const Source *s = batch->rows[row].sources + d->index;
+    const float log_total = copy_odds(d, row, s);
+    for (int64_t t = 0; t < s->length; t++) {
+        if (s->weights[t] < LEAST_ODDS || places[s->read[t]] < 0) continue;
+        float *logit = logits + places[s->read[t]];
+        *logit = total + logf(exponential(*logit - total) + s->weights[t]);
+        *top = MAX(*top, *logit);
+    }
+    return total + log_total;
+}
+
+/* Sums the networks' weighted log-probabilities for a row of the batch, from their logits in row
+   `at`. Those are of the shortlist, or else of the `whole` list. */
+static NextTokens combine(const Scorer *s, const Batch *batch, const Shortlist *shortlist,
+                          int64_t row, int64_t at, bool whole) {
+    const float score = s->next[row].score;
     NextTokens next = {
-        .list = whole ? s->model->whole : shortlist->list,
-        .places = whole ? s->places : shortlist->places,
+        .shortlist = shortlist,
+        .list = whole ? shortlist->whole : shortlist->list,
+        .places = whole ? shortlist->whole_places : shortlist->places,
         .score = score,
         .base = score,
         .whole = whole,
@@ -125,10 +166,16 @@ static NextTokens combine(const Scorer *s, const Shortlist *shortlist, int64_t r
     const int64_t n = next.list.count, members = s->model->members;
     float top = 0;
     for (const Member *m = s->members; m < s->members + members; m++) {
-        const float weight = m->decoder.network->weight;
-        float *logits = (whole ? m->whole : m->listed) + row * s->model->vocabulary;
+        const Decoder *d = &m->decoder;
+        const float weight = d->network->weight, *readout = d->readouts + at * d->network->size;
+        float *logits = (whole ? m->whole : m->listed) + at * s->model->vocabulary;
+        for (int64_t i = s->model->whole.count; whole && i < n; i++)
+            logits[i] = logit_of(d->network, readout, next.list.tokens[i]);
         top = largest(logits, n);
-        next.base -= weight * log_sum_exp(logits, n, top);
+        float total = log_sum_exp(logits, n, top);
+        if (d->network->copying)
+            total = add_copies(d, batch, row, next.places, logits, total, &top);
+        next.base -= weight * total;
         if (next.logits) {
             add_scaled(next.logits, weight, logits, n);
         } else {
@@ -159,8 +206,8 @@ static void step_networks(const Scorer *s, const Batch *batch) {
 
    A model that misses the token it wants spreads its bets. So a row is uncertain where all that it
    denies its own favourite, put on one token, could rival the best candidate. */
-static void score_shortlist(const Scorer *s, const Shortlist *shortlist, int64_t first,
-                            int64_t rows, float odds) {
+static void score_shortlist(const Scorer *s, const Batch *batch, const Shortlist *shortlist,
+                            int64_t first, int64_t rows, float odds) {
     const Model *model = s->model;
     for (int64_t i = 0; i < model->members; i++) {
         const Decoder *d = &s->members[i].decoder;
@@ -170,7 +217,7 @@ static void score_shortlist(const Scorer *s, const Shortlist *shortlist, int64_t
     }
     float best = -INFINITY;
     for (int64_t r = first; r < first + rows; r++) {
-        s->next[r] = combine(s, shortlist, r, s->next[r].score);
+        s->next[r] = combine(s, batch, shortlist, r, r, false);
         best = MAX(best, s->next[r].top);
     }
     for (NextTokens *next = s->next + first; next < s->next + first + rows; next++)
@@ -178,7 +225,8 @@ static void score_shortlist(const Scorer *s, const Shortlist *shortlist, int64_t
 }
 
 /* Scores the uncertain rows again, all in one product. It overwrites the readouts. */
-static void rescore_uncertain(const Scorer *s, int64_t rows) {
+static void rescore_uncertain(const Scorer *s, const Batch *batch) {
+    const int64_t rows = batch->count;
     for (const Member *m = s->members; m < s->members + s->model->members; m++) {
         const int64_t n = m->decoder.network->size;
         float *readouts = m->decoder.readouts;
@@ -189,7 +237,8 @@ static void rescore_uncertain(const Scorer *s, int64_t rows) {
         output_layer(s, &m->decoder.network->whole, count, readouts, m->whole);
     }
     for (int64_t r = 0, count = 0; r < rows; r++)
-        if (s->next[r].uncertain) s->next[r] = combine(s, NULL, count++, s->next[r].score);
+        if (s->next[r].uncertain)
+            s->next[r] = combine(s, batch, s->next[r].shortlist, r, count++, true);
 }
 
 /* Adds the n-gram model's log-probabilities, if there is one, to a row's. */

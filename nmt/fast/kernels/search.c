@@ -303,12 +303,12 @@ int32_t translate(const Model *m, const Search *rules, const Job *job) {
             for (int64_t r = 0; r < s->rows; r++)
                 scorer.next[s->first + r].score = s->live[r].score;
             if (!s->rows) continue;
-            score_shortlist(&scorer, &s->shortlist, s->first, s->rows, rules->rescore_odds);
+            score_shortlist(&scorer, &batch, &s->shortlist, s->first, s->rows, rules->rescore_odds);
             const int64_t size = m->networks->size;
             const float *readouts = scorer.members->decoder.readouts + s->first * size;
             compare_states(&s->voters, readouts, size, s->rows);
         }
-        rescore_uncertain(&scorer, batch.count);
+        rescore_uncertain(&scorer, &batch);
 
         /* 4. Each sentence chooses its best continuations, which make up the next batch. */
         for (Sentence *s = first; s < lanes.last; s++)

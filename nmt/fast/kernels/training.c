@@ -1,6 +1,6 @@
 /* The heavy parts of a training step, forward and backward. kernels.h says what each takes, and
    nmt/fast/autograd_functions.py calls them. */
-#include "attention.h"
+#include "attending.h"
 #include "muon.h"
 #include "recurrence.h"
 
@@ -77,8 +77,8 @@ enum { LOSS_ROWS = 16 };
 
 /* Turns two passes' logits z and y into their gradients, all but the target's own term, and gives
    the R-Drop term of the loss. `totals` are their log-sum-exps. */
-INLINE float r_drop_gradient(int64_t n, float *z, float *y, const float *totals, float uniform,
-                             float half) {
+INLINE float r_drop_gradient(int64_t n, float *z, float *y, const float *totals,
+                             const float *masses, float uniform, float half) {
     float p_mean = 0, q_mean = 0; /* of z - y, which is log(p / q) up to a constant */
 #pragma omp simd reduction(+ : p_mean, q_mean)
     for (int64_t j = 0; j < n; j++) {
@@ -89,8 +89,8 @@ INLINE float r_drop_gradient(int64_t n, float *z, float *y, const float *totals,
     for (int64_t j = 0; j < n; j++) {
         const float p = exponential(z[j] - totals[0]), q = exponential(y[j] - totals[1]);
         const float gap = z[j] - y[j];
-        z[j] = p - uniform + half * (p * (gap - p_mean) + p - q);
-        y[j] = q - uniform + half * (q * (q_mean - gap) + q - p);
+        z[j] = masses[0] * p - uniform + half * (p * (gap - p_mean) + p - q);
+        y[j] = masses[1] * q - uniform + half * (q * (q_mean - gap) + q - p);
     }
     return half * (p_mean - q_mean);
 }
@@ -101,102 +101,35 @@ static void loss_task(const void *job, int64_t index) {
     const float uniform = p->smoothing / n, kept = 1 - p->smoothing;
     for (int64_t first = index * LOSS_ROWS; first < last; first += group) {
         const int64_t target = p->targets[first];
-        float *z = p->logits + first * n, totals[2];
+        float *z = p->logits + first * n, totals[2], wanted[2], masses[2];
 
-        /* The loss is -Σ q log p, where q is the smoothed target. */
+        /* The loss is -Σ q log p, where q is the smoothed target. Copying adds to the target's p,
+           and the softmax then answers for only its own share of that. */
         for (int64_t r = 0; r < group; r++) {
-            const float *x = z + r * n;
+            const float *x = z + r * n, copied = p->copied ? p->copied[first + r] : 0;
             totals[r] = log_sum_exp(x, n, largest(x, n));
-            p->losses[first + r] = totals[r] - kept * x[target] - uniform * sum_of(x, n);
+            const float own = exponential(x[target] - totals[r]), both = own + copied;
+            const float log_prob = copied ? logf(both) : x[target] - totals[r];
+            p->losses[first + r] =
+                p->smoothing * totals[r] - kept * log_prob - uniform * sum_of(x, n);
+            if (p->copied) p->d_copied[first + r] = copied ? -kept / both : 0;
+            wanted[r] = kept * own / both;
+            masses[r] = wanted[r] + p->smoothing;
         }
 
-        /* Its gradient is p - q. */
+        /* Its gradient is p - q, for that share of the target. */
         if (group == 1) {
 #pragma omp simd
-            for (int64_t j = 0; j < n; j++) z[j] = exponential(z[j] - totals[0]) - uniform;
+            for (int64_t j = 0; j < n; j++)
+                z[j] = masses[0] * exponential(z[j] - totals[0]) - uniform;
         } else {
-            p->losses[first] += r_drop_gradient(n, z, z + n, totals, uniform, p->r_drop / 2);
+            p->losses[first] +=
+                r_drop_gradient(n, z, z + n, totals, masses, uniform, p->r_drop / 2);
         }
-        for (int64_t r = 0; r < group; r++) z[r * n + target] -= kept;
+        for (int64_t r = 0; r < group; r++) z[r * n + target] -= wanted[r];
     }
 }
 
 void cross_entropy(const Threads *threads, const Loss *p) {
     run_tasks(threads, CEIL_DIV(p->rows, LOSS_ROWS), loss_task, p);
-}
-
-/* ---- Attention. A task is one sentence, and each i is one head at one of its steps. ---- */
-
-typedef struct {
-    const Attending *p;
-    float *turned; /* [batch][size][source, in whole vectors] */
-} Attention;
-
-/* One head's part of a sentence's keys or values. */
-INLINE Rows head_of(const Attending *p, const float *x, int64_t b, int64_t head) {
-    const int64_t width = p->size / p->heads;
-    return (Rows){x + b * p->source * p->size + head * width, p->lengths[b], width, p->size};
-}
-
-INLINE Rows turned_head(const Attention *a, Rows rows, int64_t b) {
-    float *room = a->turned + b * a->p->size * whole_vectors(a->p->source);
-    return turned(room, rows, 1 / sqrtf(rows.width));
-}
-
-static void attention_task(const void *job, int64_t b) {
-    const Attending *p = ((const Attention *)job)->p;
-    float weights[whole_vectors(p->source)];
-    for (int64_t head = 0; head < p->heads; head++) {
-        const Rows keys = turned_head(job, head_of(p, p->keys, b, head), b);
-        const Rows values = head_of(p, p->values, b, head);
-        for (int64_t t = 0; t < p->time; t++) {
-            const int64_t i = (b * p->time + t) * p->heads + head, at = i * values.width;
-            attend_head(keys, values, p->queries + at, weights, p->context + at);
-            memcpy(p->weights + i * p->source, weights, values.count * sizeof(float));
-        }
-    }
-}
-
-static void attention_back_task(const void *job, int64_t b) {
-    const Attending *p = ((const Attention *)job)->p;
-    const int64_t memory = p->source * p->size;
-    memset(p->d_keys + b * memory, 0, memory * sizeof(float));
-    memset(p->d_values + b * memory, 0, memory * sizeof(float));
-    float d_scores[whole_vectors(p->source)];
-    for (int64_t head = 0; head < p->heads; head++) {
-        const Rows values = turned_head(job, head_of(p, p->values, b, head), b);
-        const Rows keys = head_of(p, p->keys, b, head);
-        const int64_t width = keys.width, length = keys.count;
-        for (int64_t t = 0; t < p->time; t++) {
-            const int64_t i = (b * p->time + t) * p->heads + head;
-            const float *w = p->weights + i * p->source, *d = p->d_context + i * width;
-
-            /* Back through the mean and the softmax, to the scores. */
-            weighted_sum(d_scores, d, values);
-            const float mean = dot(w, d_scores, length);
-            for (int64_t s = 0; s < length; s++) d_scores[s] = w[s] * (d_scores[s] - mean);
-
-            /* On to the query, the keys and the values. */
-            weighted_sum(p->d_queries + i * width, d_scores, keys);
-            for (int64_t s = 0, at = keys.values - p->keys; s < length; s++, at += p->size) {
-                add_scaled(p->d_keys + at, d_scores[s], p->queries + i * width, width);
-                add_scaled(p->d_values + at, w[s], d, width);
-            }
-        }
-    }
-}
-
-static int32_t attend(const Threads *threads, const Attending *p, Task task) {
-    Arena arena = {0};
-    const Attention job = {p, TAKE(&arena, float, p->batch * p->size * whole_vectors(p->source))};
-    if (job.turned) run_tasks(threads, p->batch, task, &job);
-    return finish(&arena);
-}
-
-int32_t attention_forward(const Threads *threads, const Attending *p) {
-    return attend(threads, p, attention_task);
-}
-
-int32_t attention_backward(const Threads *threads, const Attending *p) {
-    return attend(threads, p, attention_back_task);
 }
