@@ -13,8 +13,8 @@ from nmt.datatypes import Pair, Sentences
 from nmt.memory.guide_making import PairReader
 from nmt.search.rules import log_probs_of
 
-# In nats for each token. Of captions and messages, that marks up to 5% of the true pairs, and 82% to
-# 97% of the wrong ones.
+# In nats for each token. Of captions and messages, that marks up to 5% of the true pairs, and 82%
+# to 97% of the wrong ones.
 _LEAST_GAIN = 1.3
 
 

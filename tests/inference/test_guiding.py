@@ -114,8 +114,11 @@ def test_a_replay_gains_and_stores_nothing(cli, folder, tmp_path):
 
 
 def test_a_pair_of_the_corpus_that_has_slipped_is_to_be_checked(cli, folder, tmp_path):
-    model = with_corpus(folder, *PAIRS[100:120], *zip(GERMAN[120:140], ENGLISH[121:], strict=False))
-    found = [best for (best,) in model.nbest(GERMAN[100:140], 1)]
+    # The grammar has so few words that the next line is sometimes half a translation.
+    words = [{word for word in line.split() if len(word) > 3} for line in ENGLISH[:200]]
+    slipped = [i for i in range(120, 199) if len(words[i] & words[i + 1]) < 2][:20]
+    model = with_corpus(folder, *PAIRS[100:120], *((GERMAN[i], ENGLISH[i + 1]) for i in slipped))
+    found = [best for (best,) in model.nbest([*GERMAN[100:120], *(GERMAN[i] for i in slipped)], 1)]
     assert {x.origin for x in found} == {"memory"}
     assert [x.low_confidence for x in found] == [False] * 20 + [True] * 20
     assert model.nbest([f"{GERMAN[100]} {GERMAN[120]}"], 1)[0][0].low_confidence

@@ -94,7 +94,7 @@ TRAINING_FAULTS = {
     "copying": ("training.c", "-kept / both", "-1 / both"),
     "padding": ("attending.h", ".length = p->lengths[b]", ".length = p->source"),
     "softmax": ("attending.h", "(d[s] - mean)", "d[s]"),
-    "keys": ("attending.h", "p->d_keys, p->d_products", "p->d_keys, p->weights"),
+    "keys": ("attending.h", "p->d_products, p->queries", "p->d_products, p->d_queries"),
     "LSTM through time": ("recurrence.h", "later_c[j] = dc * forget", "later_c[j] = dc"),
     "GRU through time": ("recurrence.h", "later_c[j] = dh * update", "later_c[j] = 0"),
     "RNN through time": ("recurrence.h", "(d_h[j] + later_h[j]) * (1", "d_h[j] * (1"),
