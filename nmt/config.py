@@ -158,7 +158,9 @@ class TrainingConfig(Settings):
         auto_for_lm="2,048; fewer for a small text",
     )
     accumulate: int = option(1, "batches whose gradients make one update", 1, 1024)
-    optimizer: Literal["muon", "adamw"] = option("muon", "the optimiser for weight matrices")
+    optimizer: Literal["muon", "adamw"] = option(
+        "muon", "Muon, with RMSProp for the embedding; or AdamW for all"
+    )
     learning_rate: float | None = option(
         None,
         "the peak learning rate",

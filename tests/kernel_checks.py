@@ -139,7 +139,7 @@ def check_guides(library):
     for members, odds in ((models[:1], math.inf), (models, -math.inf)):
         shortcuts, counts = Shortcuts(0, math.inf, math.inf, odds), 1 * (np.arange(340) < 320)
         search = compiled(
-            *members, library=library, rules=RULES, shortcuts=shortcuts, counts=counts
+            *members, library=library, rules=RULES, shortcuts=shortcuts, threads=1, counts=counts
         )
         scorer = WeightedSum([(TranslationNetwork(x), 1 / len(members)) for x in members])
         plain = BeamSearch(scorer, RULES, readouts=lambda x: TranslationNetwork.last_readouts(x[0]))
@@ -211,11 +211,11 @@ def check_fusion_with_networks(library):
 
 
 def check_fusion_with_ngrams(library):
-    model, random = perturbed(network()), np.random.default_rng(0)
+    model, random = perturbed(network(copying=False)), np.random.default_rng(0)
     text = Sentences.of([random.integers(280, 288, size).tolist() for size in range(1, 20)])
     for smoothing, order in [
         ("kneser-ney", 4),
-        ("stupid-backoff", 3),
+        ("stupid-backoff", 5),
         ("mle", 2),
         ("add-delta", 1),
     ]:

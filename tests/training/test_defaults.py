@@ -3,6 +3,7 @@ from helpers import PAIRS, write_pairs
 
 import nmt
 from nmt.config import ModelConfig, TrainingConfig
+from nmt.corpus.mixture import default_join_rate
 from nmt.runs.sizing import default_size
 from nmt.runs.vocabulary import default_vocabulary
 from nmt.training import step, translation_task
@@ -26,6 +27,11 @@ def test_dropout_grows_to_its_limit_unless_it_is_fixed(
 @pytest.mark.parametrize(("epochs", "decay"), [(1, 0.1), (12, 0.1), (14, 0.15), (40, 0.2)])
 def test_a_long_run_decays_its_weights_faster(epochs, decay):
     assert translation_task.default_decay(500, epochs) == decay
+
+
+@pytest.mark.parametrize(("pairs", "rate"), [(10, 0.4), (200_000, 0.2), (10**7, 0.05)])
+def test_a_large_corpus_has_a_smaller_share_joined(pairs, rate):
+    assert default_join_rate(pairs) == rate
 
 
 @pytest.mark.parametrize(("given", "decay"), [(None, 0.2), (0, 0)])
