@@ -13,13 +13,12 @@ from functools import partial
 
 import numpy as np
 from caption_phrases import cases
-from measure import alone, multi30k, timed
+from measure import alone, multi30k, timed, wagtail
 
 import nmt
 from nmt.inference.calibration import calibrated
 from nmt.metrics.scores import sentence_chrf
 from nmt.pipeline.confidence import LIGHT_EDIT, Calibration
-from nmt.store.folder import Folder
 
 
 def bold(text, match):
@@ -81,7 +80,7 @@ def captions(path, options):
 
 def software(path, options):
     """Wagtail is the validation set. So the confidence is fitted anew on half of it."""
-    model, pairs = alone(path, options.threads), Folder(path).read_pairs("valid.jsonl")
+    model, pairs = alone(path, options.threads), wagtail()
     sources, references = zip(*(x for x in pairs if re.search(r"<\w[^<>]*>", x[0])), strict=True)
     print(
         f"chrF on {len(sources)} strings with tags: {model.evaluate(sources, references).chrf:.2f}"
