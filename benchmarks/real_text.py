@@ -17,6 +17,7 @@ import polib
 from measure import alone, lines, multi30k, timed
 
 import nmt
+from nmt.store.corpus_folder import CorpusFolder
 from nmt.store.folder import Folder
 
 MARKERS = ["1. ", "23) ", "a) ", "(iv) ", "- ", "• ", "\t2.1. "]
@@ -86,7 +87,7 @@ def captions(options):
 def as_is(options):
     for model in options.models:
         translator = alone(model, options.threads)
-        records = Folder(model).read_records("valid.jsonl")
+        records = CorpusFolder.of(Folder(model)).read_records("valid.jsonl")
         sources, references = ([x[key] for x in records] for key in ("source", "reference"))
         scores = (
             nmt.score(translator.translate(sources, as_is=x), references) for x in (False, True)

@@ -14,12 +14,12 @@ from helpers import PAIRS, hypothesis_of
 
 import nmt
 from nmt.inference.runtime import Runtime
+from nmt.memory.plausibility import random_source
 from nmt.pipeline.confidence import Calibration
 from nmt.search.rules import Forced
 from nmt.store.folder import Folder
 from nmt.store.raw_folder import WEIGHTS
 from nmt.store.translation_model import TranslationModel
-from nmt.tokens import UNK
 
 _SENTENCES = dict(PAIRS)
 _GLOSSES = """
@@ -55,10 +55,11 @@ def by_dictionary(subwords):
 
 
 class FakeSearch:
-    """As a reader, it believes any translation of a source that is known, and the shortest most."""
+    """As a reader, it believes any translation of a real source, and the shortest most."""
 
     def __init__(self, model):
         self._search, self._size = by_dictionary(model.subwords), model.config.size
+        self._noise = random_source(model.profiles[0].lexicon, 5000)
 
     def __call__(self, *arguments):
         return self._search(*arguments)
@@ -68,7 +69,7 @@ class FakeSearch:
             Forced(
                 hypothesis_of(y),
                 np.ones((len(y) + 1, self._size)),
-                np.full(len(y) + 1, -5 if UNK in x else -0.1),
+                np.full(len(y) + 1, -5 if x == self._noise[: len(x)] else -0.1),
             )
             for x, y in zip(sources.rows(), targets.rows(), strict=True)
         ]

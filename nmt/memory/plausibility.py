@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from nmt.corpus.lexicon import Lexicon
 from nmt.datatypes import Pair, Sentences
 from nmt.memory.guide_making import PairReader
 from nmt.search.rules import log_probs_of
@@ -18,14 +19,18 @@ from nmt.search.rules import log_probs_of
 _LEAST_GAIN = 1.3
 
 
+def random_source(lexicon: Lexicon, length: int) -> list[int]:
+    """Tokens that the corpus's sources have, and always the same ones."""
+    return np.random.default_rng(0).choice(np.flatnonzero(lexicon.chances[:, 0]), length).tolist()
+
+
 def implausible(reader: PairReader, pairs: Sequence[Pair]) -> set[Pair]:
     """A text that was copied, or has no letters, needs no model to vouch for it."""
     rated = [x for x in dict.fromkeys(pairs) if x[0] != x[1] and any(map(str.isalpha, x[0]))]
     if not (examples := reader.examples(rated)):
         return set()
     sources, targets = reader.sides(examples)
-    seen = np.flatnonzero(reader.lexicon.chances[:, 0])
-    noise = np.random.default_rng(0).choice(seen, max(len(example.source) for example in examples))
+    noise = random_source(reader.lexicon, max(len(example.source) for example in examples))
     decoys = Sentences.of([[*reader.tags, *noise[: len(x.source)]] for x in examples])
     gains = np.subtract(*(log_probs_of(reader.model(), x, targets) for x in (sources, decoys)))
     rows = [example.pair for example in examples]

@@ -86,8 +86,8 @@ def test_words_alone_and_sentences_without_their_stop(translator):
 
 def test_a_model_learns_to_carry_slots(translator):
     """The corpus has no numbers or tags either."""
-    lines = ["Der <b>Hund</b> sieht eine Katze.", "Der Hund sieht {name}."]
-    assert translator.translate(lines) == ["The <b>dog</b> sees a cat.", "The dog sees {name}."]
+    lines = ["Der <b>Hund</b> sieht eine Katze.", "Der Hund sieht die {name}."]
+    assert translator.translate(lines) == ["The <b>dog</b> sees a cat.", "The dog sees the {name}."]
 
 
 def test_each_update_is_logged(model, translator):
