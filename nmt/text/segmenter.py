@@ -12,8 +12,8 @@ Training uses the same segmenter, so a model meets its input as it learned it. F
 """
 
 import itertools
-from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Protocol
 
 import regex
@@ -26,37 +26,30 @@ from nmt.text.brackets import AS_SINGLE, BRACKETS, QUOTES, SINGLE_QUOTES, edge_m
 from nmt.text.conventions import Conventions
 from nmt.text.format_strings import Syntax
 from nmt.text.known_words import KnownWords
-from nmt.text.line_wrapping import LineBreak
 from nmt.text.marks import Markup
 from nmt.text.markup import BLOCK_END, take_markup
 from nmt.text.numbers import NumberWriter
 from nmt.text.protected_spans import SpanFinder, find_syntax, with_terms
+from nmt.text.segment_builder import ANY_LETTER, MAX_NESTING, SegmentBuilder
 from nmt.text.segments import (
     Gap,
-    Location,
     Marked,
     Piece,
     Recalled,
     Replaced,
     Segment,
     SegmentedText,
-    Slot,
-    Unknown,
 )
 from nmt.text.source_encoder import SourceEncoder
 from nmt.text.spans import masked
 from nmt.text.subwords import Subwords
-from nmt.text.symbols import WORD_SLOTS, normalize
+from nmt.text.symbols import normalize
 
-# Messages that are nested deeper than this are copied, and brackets are left to the model.
-_MAX_NESTING = 12
 # A text with more characters than this for each subword allowed is split without being encoded.
 _MAX_CHARACTERS_PER_SUBWORD = 40
-_LETTER = regex.compile(r"\p{L}")
 # Most lines are only words, and so are sure to have no layout, no markup and no second sentence.
 _ONE_SENTENCE = regex.compile(r"(?V1)(?=\p{L})[[\p{L}--\u2139] ,'\-]++(?<! )[.?!]?")
 _NO_WORD = regex.compile(r"[\p{Lu}\p{Ll}]{0,2}")
-_LINE_BREAK = regex.compile(r"(?<!\s)[^\S\n]*+\n\s*+")
 
 
 class SentenceMemory(Protocol):
@@ -168,7 +161,7 @@ class Segmenter:
         block, start, end = segment.location
         text, options = block.text[start:end], block.options
         plain, marks = take_brackets(text, block.mask[start:end])
-        if not marks or options.as_is or options.nesting >= _MAX_NESTING:
+        if not marks or options.as_is or options.nesting >= MAX_NESTING:
             return []
         options, translated = replace(options, aligned=True, nesting=options.nesting + 1), {}
         for index, mark in enumerate(marks):
@@ -233,6 +226,14 @@ class _BlockSegmenter:
         self._segmenter, self._block, self._memory, self._markup = segmenter, block, memory, markup
         self._text, self._options = block.text, block.options
         self.recalled_marks: list[range] = []
+        self._builder = SegmentBuilder(
+            block,
+            segmenter.subwords,
+            segmenter.encoder,
+            segmenter.conventions,
+            segmenter.numbers,
+            partial(segmenter.segment_blocks, memory=memory),
+        )
 
     def sentences(self, start: int, end: int, depth: int = 0) -> list[Piece]:
         segmenter = self._segmenter
@@ -261,19 +262,19 @@ class _BlockSegmenter:
         """One segment, or several if the text is too long. Its edges stay outside."""
         block, mask = self._block, self._block.mask[start:end]
         if not mask.strip():
-            return self._copy(start, end)
+            return self._builder.copy(start, end)
         first, last = end - len(mask.lstrip()), start + len(mask.rstrip())
         whole = (first, last)
         marker = None if self._options.as_is else layout.MARKER.match(self._text, first, last)
-        if marker and _LETTER.search(block.mask, marker.end(), last):
+        if marker and ANY_LETTER.search(block.mask, marker.end(), last):
             first = block.outside_spans(marker.end())
         for a, b in dict.fromkeys([whole, (first, last)]) if self._memory else ():
             if recalled := self._recall(a, b):
-                return [*self._copy(start, a), recalled, *self._copy(b, end)]
-        if not (self._options.as_is or _LETTER.search(mask)):
-            return self._copy(start, end)
+                return [*self._builder.copy(start, a), recalled, *self._builder.copy(b, end)]
+        if not (self._options.as_is or ANY_LETTER.search(mask)):
+            return self._builder.copy(start, end)
         pieces = self._enclosed(first, last, depth) or self._segments(first, last, depth)
-        return [*filter(None, [self._text[start:first]]), *pieces, *self._copy(last, end)]
+        return [*filter(None, [self._text[start:first]]), *pieces, *self._builder.copy(last, end)]
 
     def _recall(self, start: int, end: int) -> Recalled | None:
         """The approved translation of a sentence with its markup, or else of the plain one."""
@@ -286,7 +287,7 @@ class _BlockSegmenter:
 
     def _enclosed(self, start: int, end: int, depth: int) -> list[Piece]:
         """Brackets or quotation marks around whole sentences are not shown to the model."""
-        if self._options.as_is or depth >= _MAX_NESTING:
+        if self._options.as_is or depth >= MAX_NESTING:
             return []
         before, after = edge_marks(self._block.mask[start:end])
         if not before and not after:
@@ -299,86 +300,10 @@ class _BlockSegmenter:
     def _segments(self, start: int, end: int, depth: int) -> list[Piece]:
         segment, limit = None, self._segmenter.max_subwords
         if end - start <= _MAX_CHARACTERS_PER_SUBWORD * limit:
-            segment = self._segment(start, end)
+            segment = self._builder.segment(start, end)
         too_long = segment is None or len(segment.ids) > limit
         if too_long and (middle := self._block.split_anywhere(start, end)):
             return self.parts([start, middle, end], depth)
         if segment and not self._segmenter.hidden.isdisjoint(segment.source):
             return self._segmenter.without_brackets(segment, self._memory) or [segment]
-        return [segment] if segment else self._copy(start, end)
-
-    def _copy(self, start: int, end: int) -> list[Piece]:
-        """Pieces that copy the text, but for terms, numbers' notation and a message's branches."""
-        pieces: list[Piece] = []
-        if start == end:
-            return pieces
-        for span in self._block.spans_within(start, end):
-            source, piece = self._text[span.start : span.end], None
-            if span.kind == "term":
-                piece = Replaced(source, span.text)
-            elif span.kind in ("number", "unit", "code"):
-                piece = Replaced(source, self._segmenter.numbers.write(self._text, span))
-            if span.kind in ("name", "foreign") and _LETTER.search(source):
-                pieces += [self._text[start : span.start], Unknown(source)]
-                start = span.end
-            elif piece:
-                pieces += [self._text[start : span.start], piece]
-                start = span.end
-            elif span.branches and self._options.nesting < _MAX_NESTING:
-                syntax, nesting = self._options.syntax.also(span.kind), self._options.nesting + 1
-                options = replace(self._options, syntax=syntax, nesting=nesting)
-                for first, last in span.branches:
-                    branch = self._text[first:last]
-                    pieces.append(self._text[start:first])
-                    pieces += self._segmenter.segment_blocks(branch, options, self._memory)
-                    start = last
-        return list(filter(None, [*pieces, self._text[start:end]]))
-
-    def _segment(self, start: int, end: int) -> Segment | None:
-        """The text as one segment. None if it needs more slots than the model has."""
-        body_end, ending = self._rare_ending(start, end)
-        ranges = list(itertools.islice(self._slot_ranges(start, body_end), len(WORD_SLOTS) + 1))
-        if len(ranges) > len(WORD_SLOTS):
-            return None
-        slots, parts, at = {}, [], start
-        for token, (first, last, ordered) in zip(WORD_SLOTS, ranges, strict=False):
-            slots[token] = Slot(self._copy(first, last), first - start, last - start, ordered)
-            parts += [self._text[at:first], token]
-            at = last
-        text = self._options.syntax.unescape("".join([*parts, self._text[at:body_end]]))
-        source = " ".join(text.split())
-        source += "" if ending is None else self._segmenter.conventions.stop
-        if self._options.as_is:
-            ids, case = self._segmenter.subwords.encode(source), None
-        else:
-            ids, case = self._segmenter.encoder.encode_with_case(source)
-        line_breaks = _LINE_BREAK.finditer(text) if "\n" in text else ()
-        breaks = [LineBreak(match.start() / len(text), match[0]) for match in line_breaks]
-        return Segment(source, ids, Location(self._block, start, end), slots, case, ending, breaks)
-
-    def _slot_ranges(self, start: int, end: int) -> Iterator[tuple[int, int, bool]]:
-        """Each slot's start and end, and whether it is ordered. Spans that touch share one."""
-        last = None
-        for span in self._block.spans_within(start, end) if self._block.spans else ():
-            if last and last[1] == span.start:
-                last = (last[0], span.end, last[2] or span.ordered)
-                continue
-            if last:
-                yield last
-            last = (span.start, span.end, span.ordered)
-        if last:
-            yield last
-
-    def _rare_ending(self, start: int, end: int) -> tuple[int, str | None]:
-        """Take off final punctuation that the corpus hardly had, such as the colon of a label.
-
-        Returns where the model's text ends, and what was taken off, which may be "".
-        """
-        rare = self._segmenter.conventions.rare_endings
-        if self._options.as_is or not rare:
-            return end, None
-        match = layout.ENDING.search(self._text, start, end)
-        if match and self._block.outside_spans(match.start()) == match.start():
-            return (match.start(), match[1]) if match[1][-1] in rare else (end, None)
-        ends_in_a_word = self._block.mask[start:end].rstrip()[-1].isalnum()
-        return end, "" if ends_in_a_word and "" in rare else None
+        return [segment] if segment else self._builder.copy(start, end)
