@@ -128,7 +128,7 @@ def answering(translator, *outputs):
 
 def echoing(pairs, direction=Direction()):
     """The pipeline that a corpus of these pairs gets, around a search that translates nothing."""
-    subwords = Subwords.learn([side for pair in pairs for side in pair], 400)
+    subwords = Subwords.learn([side for pair in pairs for side in pair], 400, joiners=True)
     known, conventions = learn_from(pairs, subwords.alphabet)
     sides = (Sentences.of(subwords.encode_all(side)) for side in zip(*pairs, strict=True))
     lexicon, counts = Lexicon.learn(*sides, len(subwords), 4), np.ones(len(subwords), int)

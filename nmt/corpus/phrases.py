@@ -15,7 +15,6 @@ from nmt.datatypes import Pair, Sentences
 from nmt.text.conventions import Conventions
 from nmt.text.languages import UNSPACED, join
 from nmt.text.subwords import Subwords
-from nmt.text.symbols import SPACE
 
 _MOST_PAIRS, _MOST_WORDS, _LONGEST_SENTENCE = 10_000, 30_000, 40
 _LONGEST_PHRASE, _CHOICES, _MOST_COPIES = 3, 4, 5
@@ -63,7 +62,7 @@ def short_pairs(
 def _words(text: str, subwords: Subwords) -> list[str]:
     """Where a script has no spaces, subwords stand in for words."""
     if _UNSPACED.search(text):
-        pieces = (subwords.pieces[token].lstrip(SPACE) for token in subwords.encode(text))
+        pieces = map(subwords.label, subwords.encode(text))
         return [piece if _UNSPACED.match(piece) else "," for piece in pieces if piece]
     return _TOKEN.findall(text)
 

@@ -21,7 +21,6 @@ from nmt.store.corpus_folder import CorpusFolder
 from nmt.store.folder import Folder
 from nmt.store.raw_folder import CARD, LOG, OUTPUTS, REPORT, REQUEST, RESULTS, UPDATES
 from nmt.store.results import for_direction, scored_split
-from nmt.text.symbols import SPACE
 
 _GROUP = "runs.json"
 # How many best and worst translations and attention maps are shown, and a map's most subwords.
@@ -197,7 +196,7 @@ def _add_examples(view: TranslationView, engine: Engine, rows: list[OutputRow]) 
         ids = subwords.encode_all([example.source, example.translation])
         if all(0 < len(side) <= _LONGEST_MAP for side in ids):
             ids[0][:0] = engine.profile.tags
-            source, target = ([subwords.pieces[i].lstrip(SPACE) for i in side] for side in ids)
+            source, target = (list(map(subwords.label, side)) for side in ids)
             pair = (Sentences.of([side]) for side in ids)
             weights = engine.runtime.network.attention(*pair)[0].tolist()
             view.maps.append(AttentionMap([*source, "</s>"], [*target, "</s>"], weights))

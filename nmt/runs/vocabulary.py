@@ -54,7 +54,9 @@ def _learned(
     wanted = request.model.vocabulary
     # Several corpora side by side have many rare words, whatever their languages are like.
     usual = default_vocabulary(lines, characters) if len(new) == 1 else vocabulary_size(characters)
-    return Subwords.learn(lines, wanted or usual, strict=bool(wanted))
+    return Subwords.learn(
+        lines, wanted or usual, strict=bool(wanted), joiners=not request.tokenized
+    )
 
 
 def default_vocabulary(lines: Sequence[str], characters: int) -> int:

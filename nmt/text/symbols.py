@@ -17,6 +17,7 @@ INLINE_WORDS = range(0x100000, 0x110000)
 ORDERED_WORDS, FREE_WORDS = INLINE_WORDS[:0x8000], INLINE_WORDS[0x8000:]
 
 SPACE = "▁"  # How a subword shows that it starts a word.
+JOINER = "\ufdde"  # Ends a subword whose next word follows with no space.
 NO_BREAK_SPACES = "\u00a0\u202f\u2009"
 
 _SPACES = re.compile(r"\s+")
