@@ -11,6 +11,7 @@ from nmt.corpus import truecasing
 from nmt.datatypes import Pair
 from nmt.text import numbers
 from nmt.text.accelerators import take_accelerator
+from nmt.text.apostrophes import Apostrophes
 from nmt.text.brackets import learn_quotes
 from nmt.text.casing import Casing
 from nmt.text.conventions import KINDS, Conventions
@@ -48,6 +49,9 @@ def learn_from(
     if earlier:
         known, familiar = earlier | known, earlier | familiar
     conventions = learn_conventions(sample, familiar, alphabet, prior)
+    if not as_is:
+        targets = (target for _, target in sample[: 5 * _MOST_PAIRS])
+        conventions = replace(conventions, apostrophes=Apostrophes.learn(targets))
     return known, replace(conventions, rare_endings=prior.rare_endings - _common_endings(sample))
 
 

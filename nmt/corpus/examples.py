@@ -55,6 +55,7 @@ class ExampleMaker:
     def examples(self, source: str, target: str) -> Iterator[Encoded]:
         """One example for the pair, or one for each of its sentences."""
         segmenter, encode = self._segmenter, self._segmenter.subwords.encode
+        target = segmenter.conventions.apostrophes.apply(target)
         segmented = self._random.random() < self._segment_rate
         for pair in self._sentences(source, target) if segmented else [(source, target)]:
             slotted = self._with_slots(*pair) if segmented else None

@@ -118,7 +118,8 @@ class Tokenizer:
     ) -> TokenizedPairs:
         """`copies` of the training pairs, then the `rehearsed` ones, then added short pairs."""
         subwords, rows, overlong_rows = self.segmenter.subwords, corpus.rows(), []
-        sample = [(normalize(a), normalize(b)) for a, b in sample[:_LEXICON_PAIRS]]
+        respell = self.segmenter.conventions.apostrophes.apply
+        sample = [(normalize(a), respell(normalize(b))) for a, b in sample[:_LEXICON_PAIRS]]
         lexicon, source_counts = self._learn_lexicon(sample)
         teacher = SlotTeacher(subwords, lexicon, source_counts, self.config.slot_rate)
         maker, longest = self._example_maker(sample), self.config.max_length
@@ -139,7 +140,8 @@ class Tokenizer:
     def tokenize_monolingual(self, text: ParallelCorpus) -> Sentences:
         """Text in the target language, whose lines are paired with themselves, as sentences."""
         subwords, longest = self.segmenter.subwords, self.config.max_length
-        stream = (line for line, _ in _as_model_sees(text.pairs(text.rows()), self.tokenized))
+        lines = (line for line, _ in _as_model_sees(text.pairs(text.rows()), self.tokenized))
+        stream: Iterator[str] = map(self.segmenter.conventions.apostrophes.apply, lines)
         if not self.tokenized:
             language = self.segmenter.direction.target
             stream = (x for line in stream for x in sentences_of(line, language))

@@ -57,7 +57,8 @@ class EncodedPairs:
         for number, pair in enumerate(zip(sources, targets, strict=True)):
             if _is_overlong(pair, segmenter.subwords):
                 raise DataError(f"Line {number + 1} {_TOO_LONG}")
-            examples += encode_pair(segmenter, *pair, as_is)
+            target = segmenter.conventions.apostrophes.apply(pair[1])
+            examples += encode_pair(segmenter, pair[0], target, as_is)
             pairs += [number] * (len(examples) - len(pairs))
         tagged = [[*profile.tags, *source] for source, _ in examples]
         outputs = [target for _, target in examples]

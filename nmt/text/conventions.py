@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
+from nmt.text.apostrophes import Apostrophes
 from nmt.text.brackets import QUOTES
 from nmt.text.casing import Casing
 from nmt.text.numbers import Notation
@@ -46,6 +47,7 @@ class Conventions:
     | truecased    | whether the model reads and writes words in their usual case |
     | small_starts | the words that a truecased model writes in lower case at a sentence's start |
     | quotes       | the target's quotation marks; with None, the source's are kept |
+    | apostrophes  | how they are spelled in the targets that the model is taught |
     | *_notation   | how each side writes numbers; with None, as its language does |
     | keeps_points | whether a `2.1` with no unit is copied, as a version's number is |
     """
@@ -61,6 +63,7 @@ class Conventions:
     truecased: bool = False
     small_starts: frozenset[str] = frozenset()
     quotes: tuple[str, str] | None = None
+    apostrophes: Apostrophes = field(default_factory=Apostrophes)
     source_notation: Notation | None = None
     target_notation: Notation | None = None
     keeps_points: bool = False
@@ -89,6 +92,7 @@ class Conventions:
                 tuple(fields["only_upper"]), tuple(fields["only_lower"]), fields["dotless_i"]
             )
 
+        apostrophes = values["apostrophes"]
         return cls(
             off=words("off"),
             translated=words("translated"),
@@ -101,6 +105,7 @@ class Conventions:
             truecased=bool(values["truecased"]),
             small_starts=words("small_starts"),
             quotes=values["quotes"] and (str(values["quotes"][0]), str(values["quotes"][1])),
+            apostrophes=Apostrophes(apostrophes["mark"], tuple(map(str, apostrophes["clitics"]))),
             source_notation=values["source_notation"] and Notation(**values["source_notation"]),
             target_notation=values["target_notation"] and Notation(**values["target_notation"]),
             keeps_points=bool(values["keeps_points"]),
@@ -124,6 +129,8 @@ class Conventions:
             facts.append(f"the target has no-break spaces at {marks}")
         if notation := self.target_notation:
             facts.append(f"the target writes 1{notation.group}200{notation.decimal}5")
+        if mark := self.apostrophes.mark:
+            facts.append(f"the target has two apostrophes, and is taught with {mark} alone")
         if self.truecased:
             facts.append("many capitals are only those of labels and titles")
         if self.reduplicates:

@@ -30,6 +30,9 @@ class SourceEncoder:
         }
         self.readable = {*subwords.alphabet, *self._replacements}
         self._readable_with_slots = {*self.readable, *SLOTS, " "}
+        # Americans put a comma before a closing quotation mark. A model that has only seen it after
+        # one would copy that order.
+        self._moves_commas = '",' in subwords.pieces and ',"' not in subwords.pieces
 
     def encode(self, source: str) -> list[int]:
         if "capitals" not in self._conventions.off:
@@ -39,7 +42,7 @@ class SourceEncoder:
         if not source.isascii():
             for mark, plain in self._replacements.items():
                 source = source.replace(mark, plain)
-        return self._subwords.encode(source)
+        return self._subwords.encode(source.replace('," ', '", ') if self._moves_commas else source)
 
     def encode_with_case(self, source: str) -> tuple[list[int], Case | None]:
         """The ids, and the letter case to restore in the output."""
