@@ -28,8 +28,9 @@ _MOST_PAIRS, _PAIRS_THAT_SHOW_CASING = 10_000, 1000
 # half, since the model hardly ever translates an unseen word correctly anyway.
 _COPIED_ENOUGH = 0.2
 _FEWEST_EXAMPLES = 10
-# A language reduplicates if this share of its sentences doubles a word that the source does not.
-_REDUPLICATING = 0.015
+# A language reduplicates if this share of its sentences doubles a word that the source does not,
+# and there are so many different ones for each sentence. French has little but `nous nous`.
+_REDUPLICATING, _DIFFERENT_DOUBLES = 0.015, 0.006
 # A word, or two, twice in a row; or a stem twice within a word.
 _DOUBLED = regex.compile(r"(?i)(?<![\w'’+\-])(\p{L}[\w'’+]*+(?: [\w'’+]++)??),? \1(?![\w'’+\-])")
 _DOUBLED_STEM = regex.compile(r"(?i)(\p{L}{4,20})-?\1")
@@ -76,17 +77,24 @@ def learn_conventions(
     off, translated = _uncopied(
         pairs, SpanFinder(Conventions(), familiar, alphabet), familiar, known
     )
-    plain = [(normalize(source), normalize(target)) for source, target in pairs]
-    doubling = (a for a, b in plain if _DOUBLED.search(b) or _DOUBLED_STEM.search(b))
-    count = sum(not _DOUBLED.search(source) for source in doubling)
     return replace(
         learn_notations(sample, known),
         off=off,
         translated=translated,
         spacing=Spacing.learn((target for _, target in pairs), known.spacing),
-        reduplicates=known.reduplicates
-        or count >= max(_FEWEST_EXAMPLES, _REDUPLICATING * len(pairs)),
+        reduplicates=known.reduplicates or _reduplicates(pairs),
     )
+
+
+def _reduplicates(pairs: Sequence[Pair]) -> bool:
+    doubles = Counter(
+        found[0].lower()
+        for source, target in (map(normalize, pair) for pair in pairs)
+        if (found := _DOUBLED.search(target) or _DOUBLED_STEM.search(target))
+        and not _DOUBLED.search(source)
+    )
+    is_common = doubles.total() >= max(_FEWEST_EXAMPLES, _REDUPLICATING * len(pairs))
+    return is_common and len(doubles) >= _DIFFERENT_DOUBLES * len(pairs)
 
 
 def learn_notations(sample: Sequence[Pair], known: Conventions) -> Conventions:

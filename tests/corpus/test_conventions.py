@@ -220,6 +220,14 @@ def test_fine_tuning_on_a_few_pairs_keeps_the_conventions(tmp_path):
     assert tuned.engine().profile.conventions.spacing == first.engine().profile.conventions.spacing
 
 
+def test_one_word_that_is_often_doubled_is_no_reduplication():
+    words = ["".join(letters) for letters in itertools.product("abc", repeat=4)]
+    plain = [("We go.", "Nous allons.")] * 900
+    for doubled, expected in ((["nous"] * len(words), False), (words, True)):
+        pairs = plain + [("We wash.", f"Là {word} {word} lavons.") for word in doubled]
+        assert learn_from(pairs, "")[1].reduplicates == expected
+
+
 def test_a_corpus_of_labels_is_truecased():
     rng = random.Random(0)
     words = sorted({"".join(rng.choices("abcdefgh", k=5)) for _ in range(700)})
