@@ -13,9 +13,10 @@ from measure import NMT, multi30k, run, write_lines
 # One update of ten batches, a validation, a checkpoint and the final scoring.
 TRAIN = """
 import time, nmt
+started = time.perf_counter()
 def listen(event):
     if "parameters" in getattr(event, "text", ""):
-        print("Prepared:", time.process_time(), event.text)
+        print("Prepared:", time.perf_counter() - started, event.text)
 nmt.train(("x.de", "x.en"), "run-{}", minutes=0.01, training={{"accumulate": 10}}, listener=listen)
 """
 READ = """
@@ -47,7 +48,7 @@ def main():
             result = run([sys.executable, "-c", TRAIN.format(count)], work, options.threads)
             seconds, text = re.search(r"Prepared: (\S+) (.*)", result.log).groups()
             print(
-                f"{count:,} pairs: prepared in {float(seconds):.0f} CPU s; "
+                f"{count:,} pairs: prepared in {float(seconds):.0f} s; "
                 f"{result.megabytes:.0f} MB. {text}"
             )
         for count in (10_000, 100_000):

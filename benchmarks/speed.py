@@ -7,6 +7,7 @@ Models that are already in --work are used again, so remove one to train it anew
 
 import argparse
 import json
+import os
 import re
 import sys
 import time
@@ -185,6 +186,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--combined", action="store_true", help="add an ensemble and fusion")
     parser.add_argument("--busy", action="store_true", help="time them with one core taken")
+    parser.add_argument("--avx2", action="store_true", help="translate with nothing later")
     names = [peer.name for peer in PEERS]
     parser.add_argument("--only", nargs="*", choices=names, default=names[:2], help="peers")
     options = parser.parse_args()
@@ -193,6 +195,8 @@ def main():
         install(environment)
     prepare(work)
     rows, starts = defaultdict(dict), {}
+    if options.avx2:
+        os.environ["WORKERS_AVX2"] = "1"
 
     def ours(folder, threads=threads, **choices):
         return lambda _: Worker(sys.executable, work, "nmt", folder, threads, choices)
@@ -215,7 +219,8 @@ def main():
         rate = train_peer(peer, int(steps * 60 * options.minutes), bfloat16, threads)
         rows[name] = {"training tokens/s": tokens, "training seconds": 60 * options.minutes}
         rows[name]["training MB"] = megabytes
-        best = kept(work / f"{name}-choices.json", lambda peer=peer: best_choices(peer, threads))
+        chosen = work / f"{name}-choices{'-avx2' * options.avx2}.json"
+        best = kept(chosen, lambda peer=peer: best_choices(peer, threads))
         print(f"{name}: rate {rate}, {best}", flush=True)
         starts[name] = lambda job, x=peer, best=best: x.start(x.name, threads, **best[job])
     with one_core_taken() if options.busy else nullcontext():

@@ -13,6 +13,16 @@ from functools import partial
 from pathlib import Path
 
 
+def hold_to_avx2(system):
+    """Neither nmt nor the libraries under CTranslate2 may use later instructions."""
+    if system == "nmt":
+        from nmt.fast import loader
+
+        loader.can_run = lambda build, _: build.instructions in ("AVX2", "PORTABLE")
+    for name in ("CT2_FORCE_CPU_ISA", "ONEDNN_MAX_CPU_ISA", "MKL_ENABLE_INSTRUCTIONS"):
+        os.environ[name] = "AVX2"
+
+
 def in_subwords(translate):
     import sentencepiece
 
@@ -112,6 +122,8 @@ def main():
     system, folder, threads, choices = sys.argv[1:]
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # Toolkits print what they like.
+    if os.environ.get("WORKERS_AVX2"):
+        hold_to_avx2(system)
     translate = globals()[system](folder, int(threads), **json.loads(choices))
     for request in sys.stdin:
         calls, beam = json.loads(request)
