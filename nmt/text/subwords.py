@@ -115,7 +115,7 @@ class Subwords:
             [x for x in other.pieces[FIRST_PIECE:] if new.intersection(x)], _NORMAL
         )
 
-    def with_pieces(self, pieces: Sequence[str], kind: int) -> "Subwords":
+    def with_pieces(self, pieces: Sequence[str], kind: int) -> Self:
         """Append pieces to the model, a protocol buffer, in which a repeated field may go on later.
 
         sentencepiece's classes for this would need the very protobuf release that built them.
@@ -129,7 +129,7 @@ class Subwords:
             first_field(first_field(piece.encode()) + struct.pack("<BfBB", 0x15, -rank, 0x18, kind))
             for rank, piece in enumerate(pieces, len(self))
         )
-        return Subwords(self.model + b"".join(added)) if pieces else self
+        return type(self)(self.model + b"".join(added)) if pieces else self
 
     def __reduce__(self) -> tuple[type[Self], tuple[bytes]]:
         return type(self), (self.model,)
