@@ -4,7 +4,6 @@ A model that is taught `l'eau`, `l’eau` and `l' eau` writes all three, and spl
 among them.
 """
 
-import functools
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -49,13 +48,9 @@ class Apostrophes:
             text = _INNER.sub(self.mark, text)
         return text
 
-    @functools.cached_property
-    def _known(self) -> frozenset[str]:
-        return frozenset(self.clitics)
-
     def _closed_up(self, match: regex.Match[str]) -> str:
         parts = _parts(match["left"].lower(), match["right"].lower())
-        return match[0] if self._known.isdisjoint(parts) else match[0][0]
+        return match[0][0] if any(part in self.clitics for part in parts) else match[0]
 
 
 def _parts(left: str, right: str) -> tuple[str, str]:
