@@ -41,10 +41,12 @@ _MARGIN_FOR_GUIDES = 1.0  # A guide's word may be unlikely at first, and then al
 class Shortcuts:
     """What the search leaves out.
 
-    `frequent` is the share of the vocabulary always on the list. kernels/kernels.h has the rest.
+    `frequent` is the share of the vocabulary always on the list, and a source token's translations
+    join it from the `least_chance` up. kernels/kernels.h has the rest.
     """
 
     frequent: float = 0.08
+    least_chance: float = 0.007
     margin: float = 3.0
     grace: float = 2.0
     rescore_odds: float = -2.5
@@ -105,7 +107,7 @@ class CompiledSearch:
         sizes = {"vocabulary": len(counts), "members": len(networks), "networks": networks}
         shortlists = {
             "choices": lexicon.targets.shape[1],
-            "lexicon": np.ascontiguousarray(lexicon.targets),
+            "lexicon": np.where(lexicon.chances < shortcuts.least_chance, EOS, lexicon.targets),
             "optional": (allowed & ~common).astype(np.uint8),
         }
         self._model = Structure("Model", fields | sizes | shortlists)

@@ -46,9 +46,10 @@ def test_it_equals_the_plain_search(unrounded, check):
 
 
 @pytest.mark.kernels
-def test_every_8_bit_build_that_runs_here_is_close_to_the_plain_model():
-    # It has more than one block of the summed axis, and no whole panels.
-    model = checks.perturbed(network(size=264))
+@pytest.mark.parametrize("size", [264, 268])
+def test_every_8_bit_build_that_runs_here_is_close_to_the_plain_model(size):
+    # It has more than one block of the summed axis, and no whole panels. Heads of 67 are odd.
+    model = checks.perturbed(network(size=size))
     for build in runnable("search"):
         search = compiled(model, library=loader.library(build))
         for source, found in zip(SOURCES, search(SOURCES, 3, 3), strict=True):

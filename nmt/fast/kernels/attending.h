@@ -1,10 +1,26 @@
 /* Attention for whole sentences, forward and backward. A task is one sentence, and for each head
    every stage is a product of small matrices. */
 #pragma once
-#include "attention.h"
 #include "shared_product.h"
 
 enum { MIXED_ROWS = 4 };
+
+/* `count` rows of this width, which lie `stride` apart. */
+typedef struct {
+    const float *values;
+    int64_t count, width, stride;
+} Rows;
+
+/* Turns rows into columns, times `scale`, and pads them with zeros to whole vectors. A weighted sum
+   of the result gives a vector's products with all the rows. `out` is [width][whole vectors]. */
+INLINE Rows turned(float *out, Rows rows, float scale) {
+    const int64_t padded = whole_vectors(rows.count);
+    memset(out, 0, rows.width * padded * sizeof(float));
+    for (int64_t t = 0; t < rows.count; t++)
+        for (int64_t j = 0; j < rows.width; j++)
+            out[j * padded + t] = scale * rows.values[t * rows.stride + j];
+    return (Rows){out, rows.width, padded, padded};
+}
 
 /* Row i of `out` is Σ weights(i, t) rows[t]. */
 typedef struct {

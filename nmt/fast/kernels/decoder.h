@@ -53,7 +53,7 @@ static Decoder new_decoder(const Network *m, int64_t index, Arena *arena, int64_
         .from_x = TAKE(arena, float, wide),
         .from_h = TAKE(arena, float, wide),
         .queries = TAKE(arena, float, n),
-        .context = TAKE(arena, float, n),
+        .context = TAKE(arena, float, n + LANES), /* A head writes whole vectors. */
         .readouts = TAKE(arena, float, n),
         .attended = ZEROS(arena, Attended, capacity),
     };
@@ -92,11 +92,11 @@ static void attend(const Decoder *d, const Batch *batch, int64_t depth) {
         const Source *s = batch->rows[r].sources + d->index;
         const int64_t padded = whole_vectors(s->length);
         if (is_top) memset(s->summed, 0, padded * sizeof *s->summed);
-        for (int64_t head = 0; head < n; head += width) {
-            const Rows keys = {s->keys + head * padded, width, padded, padded};
-            const Rows values = {s->values + head, s->length, width, n};
-            attend_head(keys, values, d->queries + r * n + head, s->weights,
-                        d->context + r * n + head);
+        for (int64_t i = 0; i < m->heads; i++) {
+            const Head head = head_of(s->heads, i);
+            sum_rows(s->weights, d->queries + r * n + i * width, head.keys);
+            softmax(s->weights, s->length);
+            sum_rows(d->context + r * n + i * width, s->weights, head.values);
             if (is_top) add_scaled(s->summed, 1, s->weights, padded);
         }
         if (is_top) d->attended[r] = most_attended(m, s);
@@ -125,23 +125,45 @@ static State advance(const Decoder *d, const Batch *batch, int64_t depth) {
     return states;
 }
 
+/* Fills d->x and d->from_x for the first layer, from each row's previous word. */
+static void read_words(const Decoder *d, const Batch *batch) {
+    const Network *m = d->network;
+    const int64_t n = m->size, wide = m->cell * n;
+    for (int64_t r = 0; r < batch->count; r++) {
+        const int64_t word = token_before(batch, batch->rows + r, 1);
+        const float *constants = batch->rows[r].sources[d->index].constants;
+        const float *gates = m->word_gates + word * wide;
+        float *from_x = d->from_x + r * wide;
+        if (r + 1 < batch->count) {
+            const int64_t next = token_before(batch, batch->rows + r + 1, 1);
+            fetch(m->embedding + next * n, n);
+            fetch(m->word_gates + next * wide, wide);
+        }
+        embed(m, word, d->x + r * n);
+#pragma omp simd
+        for (int64_t j = 0; j < wide; j++) from_x[j] = constants[j] + gates[j];
+    }
+}
+
 static void recurrent_step(const Decoder *d, const Batch *batch) {
     const Network *m = d->network;
     const int64_t n = m->size, wide = m->cell * n, rows = batch->count;
     for (int64_t depth = 0; depth < m->layers; depth++) {
         /* The first layer reads the previous word. The others read the layer below, and the
            context. */
-        for (int64_t r = 0; r < rows; r++) {
-            const Row *row = batch->rows + r;
-            copy(d->from_x + r * wide, row->sources[d->index].constants + depth * wide, wide);
-            if (depth) continue;
-            const int64_t word = token_before(batch, row, 1);
-            embed(m, word, d->x + r * n);
-            add_scaled(d->from_x + r * wide, 1, m->word_gates + word * wide, wide);
-        }
         const Layer *layer = m->decoder + depth;
-        if (depth) add_product(&layer->input.weight, rows, d->x, d->from_x);
-        if (depth && m->attention) add_product(&layer->side, rows, d->context, d->from_x);
+        if (!depth) {
+            read_words(d, batch);
+        } else if (m->attention) {
+            linear(&layer->input, rows, d->x, d->from_x);
+            add_product(&layer->side, rows, d->context, d->from_x);
+        } else {
+            for (int64_t r = 0; r < rows; r++) {
+                const float *constants = batch->rows[r].sources[d->index].constants;
+                copy(d->from_x + r * wide, constants + depth * wide, wide);
+            }
+            add_product(&layer->input.weight, rows, d->x, d->from_x);
+        }
 
         /* The cell. A language model's top one is its readout, and the others are added to x. */
         const State states = advance(d, batch, depth);
@@ -201,7 +223,11 @@ static float copy_odds(const Decoder *d, int64_t row, const Source *s) {
     const int64_t n = d->network->size, padded = whole_vectors(s->length);
     const float scale = 1 / sqrtf(d->network->heads); /* The keys are scaled for one head. */
     float *odds = s->weights;
-    weighted_sum(odds, d->queries + row * n, (Rows){s->keys, n, padded, padded});
+    memset(odds, 0, padded * sizeof *odds);
+    for (int64_t i = 0; i < s->heads.count; i++) {
+        sum_rows(s->summed, d->queries + row * n + i * s->heads.width, head_of(s->heads, i).keys);
+        add_scaled(odds, 1, s->summed, padded);
+    }
 #pragma omp simd
     for (int64_t t = 0; t < padded; t++)
         odds[t] =

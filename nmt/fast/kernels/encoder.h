@@ -12,8 +12,7 @@ typedef struct {
     int64_t length; /* With the end token. */
     int32_t *read;  /* [length]: the tokens in the order in which the encoder reads them */
     float *finals;  /* [layers][size] */
-    float *keys;    /* [size][length, in whole vectors], as attend_head wants them */
-    float *values;  /* [length][size] */
+    Heads heads;
     float *weights; /* [length]: room for one head's attention, or for the odds of copying */
     float *summed;  /* [length]: room for the sum of all heads' */
     /* Biases, plus what the summary adds at every step: [layers][cell size] and [size]. */
@@ -22,13 +21,14 @@ typedef struct {
 
 static Source new_source(const Network *m, Arena *arena, const int32_t *tokens, int64_t count) {
     const int64_t n = m->size, length = count + 1, kept = m->attention ? length : 0;
+    Heads heads = {NULL, m->heads, kept ? n / m->heads : 0, kept};
+    heads.units = ZEROS(arena, unit, heads.count * head_size(heads));
     return (Source){
         .tokens = tokens,
         .length = length,
         .read = TAKE(arena, int32_t, length),
         .finals = ZEROS(arena, float, m->layers * n),
-        .keys = TAKE(arena, float, whole_vectors(kept) * n),
-        .values = TAKE(arena, float, kept * n),
+        .heads = heads,
         .weights = TAKE(arena, float, whole_vectors(kept)),
         .summed = TAKE(arena, float, whole_vectors(kept)),
         .constants = TAKE(arena, float, m->layers * m->cell * n),
@@ -83,20 +83,17 @@ static void read_group(const Network *m, const Group *g, int64_t depth, bool bac
         add_scaled(g->sources[i]->finals + depth * n + place, 1, g->state.h + i * width, width);
 }
 
-/* Gives each source its own keys and values. The keys are gathered in the values' place first. */
+/* Gives each source its own keys and values. */
 static void remember(const Network *m, const Group *g) {
     const int64_t n = m->size;
     float *keys = g->outputs, *values = g->from_x;
     project(&m->key, NULL, g->words, g->x, keys);
     project(&m->value, NULL, g->words, g->x, values);
-    for (int64_t i = 0; i < g->count; i++) {
-        const Source *s = g->sources[i];
-        for (int64_t t = 0; t < s->length; t++)
-            copy(s->values + t * n, keys + (g->starts[t] + i) * n, n);
-        turned(s->keys, (Rows){s->values, s->length, n, n}, 1 / sqrtf(n / m->heads));
-        for (int64_t t = 0; t < s->length; t++)
-            copy(s->values + t * n, values + (g->starts[t] + i) * n, n);
-    }
+    for (int64_t i = 0; i < g->count; i++)
+        for (int64_t t = 0; t < g->sources[i]->length; t++) {
+            const int64_t at = (g->starts[t] + i) * n;
+            store_position(g->sources[i]->heads, t, keys + at, values + at);
+        }
 }
 
 /* Fills g->from_h with a bias for each source, plus its summary's product if there is a `side`. */

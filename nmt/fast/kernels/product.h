@@ -8,6 +8,11 @@
 
 enum { BLOCK_ROWS = 48 };
 
+/* Asking for panels early pays where each meets one block of rows and then leaves the cache. */
+#ifndef FETCH_PANELS
+#define FETCH_PANELS 0
+#endif
+
 /* A matrix of which one stride is 1. `line` steps over the left operand's rows or the right one's
    columns, and `along` over the summed axis. */
 typedef struct {
@@ -129,6 +134,8 @@ INLINE void tile(const int32_t rows, const Block *block, int64_t top, const unit
     units totals[TILE_ROWS][VECTORS] = {0};
     const unit *left = &block->values[0][top];
     const stored_units *right = (const stored_units *)(panel + TILE_COLUMNS);
+    /* Each tile may ask for its own part of the next panel, a cache line at a time. */
+    const unit *ahead = panel + (1 + count) * TILE_COLUMNS + top / TILE_ROWS * count * 16;
     EACH(r, rows) EACH(v, CEIL_DIV(TILE_COLUMNS, 16)) {
         __builtin_prefetch(out.c + r * out.c_row + TILE_COLUMNS + v * 16);
     }
@@ -142,6 +149,7 @@ INLINE void tile(const int32_t rows, const Block *block, int64_t top, const unit
 #pragma GCC unroll 2
         for (int64_t u = MIN(count, SPAN_UNITS); u; u--, left += BLOCK_ROWS, right += VECTORS) {
             units columns[VECTORS];
+            if (FETCH_PANELS) __builtin_prefetch(ahead += 16, 0, 2);
             EACH(v, VECTORS) { columns[v] = in_register(right[v]); }
             EACH(r, rows) EACH(v, VECTORS) {
                 sums[r][v] = multiply_add(sums[r][v], spread(left[r]), columns[v]);

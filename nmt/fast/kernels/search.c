@@ -2,6 +2,7 @@
 
    Several sentences take each step together, each in a lane, so that a weight is fetched once for
    all of them. Nothing else passes between them. */
+#define FETCH_PANELS 1
 #include "forcing.h"
 #include "guides.h"
 
