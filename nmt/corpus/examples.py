@@ -32,7 +32,7 @@ _OPEN_END = regex.compile(r"[\w\ufdd0-\ufddd]$", regex.REVERSE)
 
 
 def has_no_stop(source: str) -> bool:
-    return _OPEN_END.search(source) is not None
+    return _OPEN_END.match(source) is not None
 
 
 class ExampleMaker:
@@ -108,12 +108,13 @@ class ExampleMaker:
         target, missing = with_slots(target, segment.slots)
         # Brackets around the whole sentence stay, since the target has them too.
         source = source[:start] + segment.source + source[end:]
-        return source.translate({ord(token): texts[token] for token in missing}), target
+        restored = {ord(token): texts[token] for token in missing}
+        return source.translate(restored) if restored else source, target
 
 
 def _without_stops(source: str, target: str) -> Pair:
     """Take the final stop off both sides. A target language may have none to take off."""
-    source_stop, target_stop = _STOP.search(source), _STOP.search(target)
+    source_stop, target_stop = _STOP.match(source), _STOP.match(target)
     if not source_stop or not (target_stop or has_no_stop(target)):
         return source, target
     return source[: source_stop.start()], target[: target_stop.start()] if target_stop else target

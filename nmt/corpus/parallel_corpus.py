@@ -55,6 +55,12 @@ def _keys(texts: Iterable[str]) -> np.ndarray:
     return np.frombuffer(b"".join(sentence_key(normalize(text)) for text in texts), np.uint64)
 
 
+def _is_among(keys: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """As np.isin, which takes seconds for a million."""
+    others = np.sort(others)
+    return np.searchsorted(others, keys) < np.searchsorted(others, keys, "right")
+
+
 @dataclass(frozen=True, eq=False)
 class ParallelCorpus:
     _text: StoredText
@@ -113,7 +119,8 @@ class ParallelCorpus:
     def has_sources(self, texts: Iterable[str], held_out: bool = False) -> np.ndarray:
         """For each text, whether it is the source of a training pair, or of a `held_out` one."""
         statuses = (PairStatus.TRAIN, *_HELD_OUT) if held_out else (PairStatus.TRAIN,)
-        return np.isin(_keys(texts), self._source_keys[np.isin(self.statuses, statuses)])
+        wanted, keys = _keys(texts), self._source_keys[np.isin(self.statuses, statuses)]
+        return _is_among(wanted, keys)
 
     def sample(self, most_pairs: int, most_characters: int) -> list[Pair]:
         """Training pairs in a random order: the same in every run, so runs share a vocabulary."""
@@ -197,7 +204,9 @@ class ParallelCorpus:
         keys = (self.reversed() if by_target else self)._source_keys[rows]  # noqa: SLF001
         distinct, firsts = np.unique(keys, return_index=True)
         count = min(count, len(distinct) // 2)
-        corpus = self.with_status(rows[np.isin(keys, distinct[:count])], PairStatus.SOURCE_HELD_OUT)
+        corpus = self.with_status(
+            rows[_is_among(keys, distinct[:count])], PairStatus.SOURCE_HELD_OUT
+        )
         corpus = corpus.with_status(rows[firsts[:count]], status)
         return corpus, list(corpus.entries(corpus.rows(status)))
 
@@ -206,14 +215,14 @@ class ParallelCorpus:
         if not texts:
             return self
         rows, target_keys = self.rows(), self.reversed()._source_keys  # noqa: SLF001
-        found = np.isin(target_keys[rows], _keys(texts))
+        found = _is_among(target_keys[rows], _keys(texts))
         return self.with_status(rows[found], PairStatus.SOURCE_HELD_OUT)
 
     def without_pairs(self, pairs: Sequence[Pair]) -> Self:
         """Leave out each training pair that is one of these, but for case and punctuation."""
         wanted = {(sentence_key(normalize(a)), sentence_key(normalize(b))) for a, b in pairs}
         rows = self.rows()
-        rows = rows[np.isin(self._source_keys[rows], _keys(source for source, _ in pairs))]
+        rows = rows[_is_among(self._source_keys[rows], _keys(source for source, _ in pairs))]
         found = [(sentence_key(a), sentence_key(b)) in wanted for a, b in self.pairs(rows)]
         return self.with_status(rows[np.array(found, bool)], PairStatus.SOURCE_HELD_OUT)
 

@@ -63,8 +63,9 @@ class Casing:
         return regex.compile(rf"[\p{{Lu}}--{_letters_of(self.only_upper)}]", regex.V1)
 
     @cached_property
-    def two_capitals(self) -> regex.Pattern[str]:
-        return regex.compile(rf"{self.capital.pattern}\p{{M}}*+{self.capital.pattern}", regex.V1)
+    def run_of_capitals(self) -> regex.Pattern[str]:
+        letter = rf"{self.capital.pattern}\p{{M}}*+"
+        return regex.compile(f"{letter}(?:{letter})++", regex.V1)
 
     @cached_property
     def word_in_capitals(self) -> regex.Pattern[str]:

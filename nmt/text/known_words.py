@@ -89,7 +89,8 @@ class KnownWords:
         if self.capital_nouns and text.islower():
             return WORD.sub(lambda match: self.usual_form(match[0]) or match[0], text)
         unread = casing.only_lower or not alphabet.issuperset(text)
-        if not unread and not casing.two_capitals.search(text):
+        runs = casing.run_of_capitals.findall(text)
+        if not unread and runs == list(map(self.usual_form, runs)):
             return text
         all_capitals, first = self.is_all_capitals(text), WORD.search(text)
 

@@ -29,6 +29,7 @@ from nmt.text.word_cache import WordCache
 
 # This character masks a span that was found already. A tag or an address may contain one.
 _TAKEN = "\ufdef"
+_TAKEN_RUN = regex.compile(f"{_TAKEN}+")
 _FLAGS = regex.VERBOSE | regex.V1
 _ALNUM = rf"[{LETTER}\p{{Nd}}_]"
 _EMOJI = r"[\p{Extended_Pictographic}\p{Regional_Indicator}]"
@@ -47,7 +48,8 @@ _ATTRIBUTES = (
 )
 _SYNTAX = regex.compile(
     rf"""
-    {_INLINE}
+    [A-Za-z\ ,]++ (*SKIP)(*FAIL)  # Plain words are passed over quickly.
+    | {_INLINE}
     | (?P<close> </(?:{_NAME}|\d+)\s*> )
     | (?P<mark> <(?:{_NAME}{_ATTRIBUTES}?|\d+)\s*(?:/>|(?<=/)>) | <!--(?:(?!<!--).){{0,2000}}?--> )
     | (?P<open> <(?:{_NAME}{_ATTRIBUTES}?|\d+)> )
@@ -114,9 +116,7 @@ def find_syntax(text: str, syntax: Syntax, only_declared: bool = False) -> list[
         spans = outermost(sorted(spans, key=lambda span: not span.branches and span.role == "word"))
     pattern = _REQUIRED if only_declared else _SYNTAX
     spans += [_span(match, text) for match in pattern.finditer(_hidden(text, spans))]
-    spans += [
-        Span(m.start(), m.end(), m[0], "placeholder") for m in regex.finditer(f"{_TAKEN}+", text)
-    ]
+    spans += [Span(m.start(), m.end(), m[0], "placeholder") for m in _TAKEN_RUN.finditer(text)]
     return [_with_suffix(span, text) for span in outermost(spans)] if spans else []
 
 

@@ -112,7 +112,7 @@ class SegmentBuilder:
         rare = self._conventions.rare_endings
         if self._options.as_is or not rare:
             return end, None
-        match = layout.ENDING.search(self._text, start, end)
+        match = layout.ENDING.match(self._text, start, end)
         if match and self._block.outside_spans(match.start()) == match.start():
             return (match.start(), match[1]) if match[1][-1] in rare else (end, None)
         ends_in_a_word = self._block.mask[start:end].rstrip()[-1].isalnum()
