@@ -135,6 +135,7 @@ class DeepTransformer(Eole):
 
     name, worker = "transformer-4-4", "ctranslate2"
     model = transformer(4, 4, 128, 256)
+    learning_rates = (0.002,)  # On validation data, it beats half as much and twice as much.
     choices = {
         "arithmetic": ["int8", "int16", "float32"],
         "library": ["default", "mkl", "packed"],
@@ -168,7 +169,7 @@ class DeepTransformer(Eole):
 class WideTransformer(DeepTransformer):
     name = "transformer-3-1"
     model = transformer(3, 1, 256, 512)
-    learning_rates = (0.0005, 0.001, 0.002)
+    learning_rates = (0.001,)  # Likewise.
 
 
 class OpenNmt(Onmt):

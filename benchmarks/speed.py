@@ -86,12 +86,12 @@ def train_peer(peer, steps, bfloat16, threads):
         with peer.start(f"{peer.name}-{rate}", threads) as worker:
             return nmt.score(worker.translate(sources, 5).output, references).chrf
 
+    def kept_quality(rate):
+        return kept(peer.work / f"{peer.name}-{rate}.json", lambda: quality(rate))
+
     def train():
-        scores = {
-            rate: kept(peer.work / f"{peer.name}-{rate}.json", lambda rate=rate: quality(rate))
-            for rate in peer.learning_rates
-        }
-        rate = max(scores, key=scores.get)
+        rates = peer.learning_rates
+        rate = max(rates, key=kept_quality) if len(rates) > 1 else rates[0]
         peer.train(peer.name, steps, rate, threads, bfloat16)
         return rate
 
