@@ -26,7 +26,8 @@ def restore(text: str, segment: Segment, contents: dict[str, str], conventions: 
         text = _in_case(text, segment.case, conventions.target_casing)
     if (syntax := segment.location.block.options.syntax).kinds:
         text = syntax.escape(text)
-    text = conventions.spacing.apply(_space_slots(text, contents) if contents else text)
+    text = _space_slots(text, contents) if contents else text
+    text = conventions.spacing.apply(text, segment.source)
     return wrapped(text, segment.breaks) if segment.breaks else text
 
 

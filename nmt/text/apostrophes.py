@@ -58,7 +58,7 @@ def _parts(left: str, right: str) -> tuple[str, str]:
 
 
 def _parted_clitics(text: str) -> tuple[str, ...]:
-    """A space is a slip only if the same two words usually have none.
+    """A space is a slip only if the same two words have none over a third of the time.
 
     So it stays after a closing quotation mark, and where a word may end in a glottal stop.
     """
@@ -72,5 +72,5 @@ def _parted_clitics(text: str) -> tuple[str, ...]:
         # Of c' and 'est, the clitic is the one that stands alone less.
         clitic = max(parts, key=lambda part: uses[part] / (1 + words[part.strip("'")]))
         cases[clitic] += count
-        slips[clitic] += count if closed[parts] > count else 0
+        slips[clitic] += count if 2 * closed[parts] > count else 0
     return tuple(sorted(x for x, n in slips.items() if n >= max(_FEWEST_EXAMPLES, cases[x] / 2)))

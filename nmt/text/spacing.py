@@ -34,12 +34,14 @@ def _usual(pattern: regex.Pattern[str], text: str) -> dict[str, str]:
 class Spacing:
     """For each punctuation mark: a no-break space `before` or `after` it, as French has.
 
-    `between` has the gap after each mark that ends a sentence.
+    `between` has the gap after each mark that ends a sentence. With `tight_commas`, a space before
+    a comma is a slip that the model has picked up from its corpus.
     """
 
     before: Mapping[str, str] = field(default_factory=dict)
     after: Mapping[str, str] = field(default_factory=dict)
     between: Mapping[str, str] = field(default_factory=dict)
+    tight_commas: bool = False
 
     def __post_init__(self) -> None:
         spaces = {*self.before.values(), *self.after.values(), *self.between.values()}
@@ -56,14 +58,18 @@ class Spacing:
         )
         # A full stop with no space after it belongs to an abbreviation or an address.
         between = {mark: gap for mark, gap in _usual(_BETWEEN, text).items() if mark != "."}
+        commas, spaced = text.count(", "), text.count(" , ")
         return cls(
             {mark: space for mark, space in before.items() if space != " "},
             {mark: space for mark, space in after.items() if space != " "},
             {**known.between, **between},
+            3 * spaced < commas if commas >= _FEWEST_EXAMPLES else known.tight_commas,
         )
 
-    def apply(self, text: str) -> str:
+    def apply(self, text: str, source: str) -> str:
         """Replace the plain spaces at punctuation by those that the language uses."""
+        if self.tight_commas and " , " not in source:
+            text = text.replace(" , ", ", ")
         for mark, space in self.before.items():
             text = text.replace(" " + mark, space + mark)
         for mark, space in self.after.items():
