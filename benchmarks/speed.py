@@ -180,7 +180,7 @@ def main():
     parser.add_argument("--peers", type=Path, default=Path(".peers"), help="their environment")
     parser.add_argument("--minutes", type=float, default=10, help="each peer's training")
     parser.add_argument(
-        "--ours", nargs="+", default=["0.95", "3x128", "2", "3"], help="minutes, or minutes x size"
+        "--ours", nargs="+", default=["0.95", "2", "3"], help="minutes, or minutes x size"
     )
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=5)
